@@ -1,0 +1,1 @@
+"""The circuits that ship with neurosim, as YAML."""

@@ -1,0 +1,31 @@
+description: >
+  Our variant of the LFA network, not the paper's. P is scaled to a unit diagonal, so that all
+  places compete on equal terms. No unit inhibits itself, and the threshold is hard.
+parameters:
+  modes: 220
+  noise: 0.25       # n of the noise filter, in grey levels
+  alpha: 1          # with no self-inhibition, it diverges if this is much larger
+  theta: 0.8        # threshold, in standard deviations of the scaled output
+  tau: 10 ms
+  step: $tau / 20   # a stable dt, for experiments to use
+require: [alpha >= 0, theta >= 0, tau > 0]
+layers:
+  retina: {kind: input}
+  output: {shape: retina, equations: rate = drive}
+  network:
+    from: output
+    rule: {kind: lfa_diagonal, of: retina, modes: $modes}     # gives pxx
+    equations: |
+      scale = 1 / sqrt(pxx)
+      sd = sqrt(mean((scale * input)^2))
+      drive = where(sd > 0, scale * input / sd, 0)
+      du/dt = (-u + drive - alpha * (scale * inhibition - rate)) / tau
+      active = abs(u) > theta
+      rate = active * u
+      scaled = scale * rate
+connections:
+  K: {from: retina, to: output.drive, rule: {kind: lfa, modes: $modes, power: 1, noise: $noise}}
+  P:
+    from: network.scaled
+    to: network.inhibition
+    rule: {kind: lfa, of: retina, modes: $modes, power: 0}

@@ -1,0 +1,94 @@
+"""A plugin-based simulator for rate-based neural circuits that learn.
+
+The names here are the public API, for users and for plugins alike.
+"""
+
+from neurosim.api import report, run, validate
+from neurosim.arrays import Array, Shape, read_array, read_arrays
+from neurosim.circuit.operators import Dense, LowRank, OneToOne, Operator
+from neurosim.errors import (
+    InputError,
+    NeurosimError,
+    SettingError,
+    SimulationError,
+    describe_shape,
+    suggest,
+)
+from neurosim.hooks import hookimpl, register
+from neurosim.kinds import (
+    Activity,
+    Animation,
+    Figure,
+    Function,
+    Layer,
+    Plugin,
+    Readout,
+    Rule,
+    Source,
+    Weights,
+)
+from neurosim.results.collection import Results
+from neurosim.results.folder import load
+from neurosim.running.recordings import Recordings, unit_dimensions
+from neurosim.sharing import shared
+from neurosim.spec.document import read_text
+from neurosim.spec.fields import (
+    ConditionName,
+    ConnectionName,
+    ExistingPath,
+    ResultName,
+    Several,
+    Size,
+    Time,
+)
+from neurosim.stimuli.collection import Stimuli
+from neurosim.stimuli.preparation import resize_image
+from neurosim.threads import in_parallel
+
+__all__ = [
+    "Activity",
+    "Animation",
+    "Array",
+    "ConditionName",
+    "ConnectionName",
+    "Dense",
+    "ExistingPath",
+    "Figure",
+    "Function",
+    "InputError",
+    "Layer",
+    "LowRank",
+    "NeurosimError",
+    "OneToOne",
+    "Operator",
+    "Plugin",
+    "Readout",
+    "Recordings",
+    "ResultName",
+    "Results",
+    "Rule",
+    "SettingError",
+    "Several",
+    "Shape",
+    "SimulationError",
+    "Size",
+    "Source",
+    "Stimuli",
+    "Time",
+    "Weights",
+    "describe_shape",
+    "hookimpl",
+    "in_parallel",
+    "load",
+    "read_array",
+    "read_arrays",
+    "read_text",
+    "register",
+    "report",
+    "resize_image",
+    "run",
+    "shared",
+    "suggest",
+    "unit_dimensions",
+    "validate",
+]

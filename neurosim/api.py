@@ -1,0 +1,105 @@
+"""Running, checking and redrawing experiments: what the command line and Python users call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neurosim.arrays import Array
+from neurosim.errors import InputError, Location, SimulationError
+from neurosim.results.collection import Results
+from neurosim.results.folder import STIMULI_FILE, claimed, load, save
+from neurosim.results.report import remove_figures, write_report
+from neurosim.running.study import StudyProgress, check_study, run_study
+from neurosim.sharing import sharing
+from neurosim.spec.document import Text, dump
+from neurosim.spec.overrides import set_source
+from neurosim.spec.study import Study, load_study
+from neurosim.stimuli.collection import Stimuli
+
+Data = str | Path | Array | Stimuli | None
+
+
+def _read(
+    experiment: str | Path, data: Data, seed: int | None, overrides: Mapping[str, Any] | None
+) -> tuple[Study, Stimuli | None]:
+    if not isinstance(experiment, str | Path):
+        raise InputError(f"an experiment is a name or a path, not a {type(experiment).__name__}.")
+    if data is None or isinstance(data, str | Path):
+        return load_study(experiment, data, seed, overrides), None
+    study = load_study(experiment, None, seed, overrides)
+    set_source(study.tree, None, Location("data"))
+    return study, data if isinstance(data, Stimuli) else Stimuli(np.asarray(data))
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    try:
+        with sharing():
+            yield
+    except MemoryError as error:
+        raise SimulationError(f"out of memory. {error}") from None
+
+
+def simulate(
+    experiment: str | Path,
+    data: Data,
+    out: Path | None,
+    seed: int | None,
+    engine: str,
+    overrides: Mapping[str, Any] | None,
+    overwrite: bool,
+    progress: StudyProgress = lambda *_: None,
+) -> Results:
+    """Run an experiment and, if there is a folder, save its numbers. Nothing is drawn."""
+    study, given = _read(experiment, data, seed, overrides)
+    with _running(), claimed(out, overwrite) if out else nullcontext() as staging:
+        results = run_study(study, given, engine, progress)
+        if given is not None:
+            set_source(study.tree, Text.at(STIMULI_FILE, Location("data")), Location("data"))
+            results.experiment = dump(study.tree)
+        if staging:
+            remove_figures(staging.parent)
+            save(results, given, staging)
+    return results
+
+
+def run(
+    experiment: str | Path,
+    data: Data = None,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    engine: str = "native",
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    overwrite: bool = False,
+) -> Results:
+    """Run an experiment, given by its shipped name or its path.
+
+    `data` replaces the experiment's stimuli: a path, a source's name, an array or `Stimuli`.
+    `overrides` maps parameters' names or fields' dotted paths to values. Nothing is written or
+    drawn unless `out` names a folder, and an earlier run there is replaced only on `overwrite`.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    results = simulate(experiment, data, folder, seed, engine, overrides, overwrite)
+    if folder:
+        write_report(results, folder)
+    return results
+
+
+def validate(
+    experiment: str | Path, data: Data = None, overrides: Mapping[str, Any] | None = None
+) -> None:
+    """Raise `InputError` for the first fault that can be found without simulating."""
+    study, given = _read(experiment, data, None, overrides)
+    with _running():
+        check_study(study, given, preview=True)
+
+
+def report(folder: str | Path) -> Path:
+    """Draw a run's figures and report again, without simulating. Return the report's path."""
+    return write_report(load(folder), Path(folder).expanduser())

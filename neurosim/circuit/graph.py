@@ -1,0 +1,127 @@
+"""A circuit under construction, and the passes that finish it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from neurosim.circuit.operations import (
+    Axes,
+    Define,
+    Learner,
+    Operation,
+    Reduce,
+    State,
+    owner_of,
+    reads,
+    variables_in,
+)
+from neurosim.equations.tree import Call, Expression, Symbol
+from neurosim.spec.origin import Origin
+
+
+@dataclass
+class Graph:
+    operations: dict[str, Operation] = field(default_factory=dict)
+    states: dict[str, State] = field(default_factory=dict)
+    learners: dict[str, Learner] = field(default_factory=dict)
+    # The axes that a variable must have. `infer_axes` adds those that it turns out to need.
+    axes: dict[str, Axes] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)
+    constants: dict[str, float] = field(default_factory=dict)
+    memory: dict[str, Any] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    helpers: Counter[str] = field(default_factory=Counter)
+
+    def add(self, variable: str, operation: Operation, origin: Origin, axes: Axes = ()) -> Symbol:
+        self.operations[variable] = operation
+        self.origins[variable] = origin
+        self.widen(variable, axes)
+        return Symbol(variable)
+
+    def helper(self, owner: str, operation: Operation, origin: Origin, axes: Axes = ()) -> Symbol:
+        """Add an operation whose result has no name of the user's."""
+        self.helpers[owner] += 1
+        return self.add(f"{owner}.#{self.helpers[owner]}", operation, origin, axes)
+
+    def widen(self, variable: str, axes: Axes) -> bool:
+        before = self.axes.get(variable, ())
+        self.axes[variable] = tuple(sorted({*before, *axes}))
+        return self.axes[variable] != before
+
+    def axes_of(self, expression: Expression | None) -> Axes:
+        return tuple(sorted({a for v in variables_in(expression) for a in self.axes.get(v, ())}))
+
+    def sort(self) -> None:
+        """Put the operations in dependency order, refusing a loop with no state in it."""
+        needs = {name: reads(self.operations[name]) for name in sorted(self.operations)}
+        try:
+            order = list(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            loop = [name for name in error.args[1][:-1] if "#" not in name]
+            raise self.origins[loop[0]].error(
+                f"a loop has no state in it: {' → '.join([*loop, loop[0]])}. "
+                'Make one of these a state, with "<-" or "d…/dt".'
+            ) from None
+        self.operations = {name: self.operations[name] for name in order if name in needs}
+
+    def _reduced_axis(self, operation: Reduce) -> str:
+        """A rule reduces over a unit's inputs, or over the units if no input is involved."""
+        axes = self.axes_of(operation.expression)
+        return axes[0] if axes and operation.axis not in axes else operation.axis
+
+    def _result_axes(self, operation: Operation) -> Axes:
+        if isinstance(operation, Define):
+            axes = self.axes_of(operation.expression)
+            return (operation.axis,) if axes and operation.axis else axes
+        if isinstance(operation, Reduce):
+            axis = self._reduced_axis(operation)
+            others = tuple(a for a in self.axes_of(operation.expression) if a != axis)
+            return (*others, axis) if operation.keeps_axis else others
+        return ()
+
+    def infer_axes(self) -> None:
+        """Give each variable the fewest axes that hold it, so shared values are computed once."""
+        growing = True
+        while growing:
+            growing = False
+            for name, operation in self.operations.items():
+                growing |= self.widen(name, self._result_axes(operation))
+            for name, state in self.states.items():
+                growing |= self.widen(name, self.axes_of(state.change) + self.axes_of(state.initial))
+        for name, operation in self.operations.items():
+            if isinstance(operation, Reduce):
+                self.operations[name] = replace(operation, axis=self._reduced_axis(operation))
+                self._check_pools(name, operation, self.sizes[self._reduced_axis(operation)])
+
+    def _check_pools(self, name: str, operation: Reduce, units: int) -> None:
+        origin = self.origins[name]
+        if operation.keeps_axis and len(self.axes[name]) > 1:
+            raise origin.error("winners() and pools= apply to units, not to synapses.")
+        if units % operation.pools:
+            raise origin.error(f"{units} units do not divide into {operation.pools} equal pools.")
+        if operation.k > units // operation.pools:
+            raise origin.error(
+                f"cannot pick {operation.k} winners among {units // operation.pools} units."
+            )
+
+    def lift_from_synapses(self) -> None:
+        """Compute what depends on one unit alone once, not once for each of its synapses."""
+
+        def lifted(expression: Expression, name: str) -> Expression:
+            axes = self.axes_of(expression)
+            if not isinstance(expression, Call) or not axes:
+                return expression
+            if len(axes) == 1:
+                return self.helper(owner_of(name), Define(expression), self.origins[name], axes)
+            return replace(expression, arguments=tuple(lifted(a, name) for a in expression.arguments))
+
+        for name, state in self.states.items():
+            if len(self.axes[name]) == 2:
+                self.states[name] = replace(state, change=lifted(state.change, name))
+        for name, operation in list(self.operations.items()):
+            if isinstance(operation, Define | Reduce) and len(self.axes_of(operation.expression)) == 2:
+                self.operations[name] = replace(operation, expression=lifted(operation.expression, name))
+        self.sort()

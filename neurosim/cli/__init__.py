@@ -1,0 +1,96 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from neurosim import api
+from neurosim.cli import display
+from neurosim.errors import InputError, Location, NeurosimError
+from neurosim.results.folder import unused_folder
+from neurosim.results.report import write_report
+from neurosim.spec.document import parse
+
+app = typer.Typer(
+    help="Simulate rate-based neural circuits that learn.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Experiment = Annotated[
+    str, typer.Argument(metavar="NAME|FILE", help="A shipped experiment's name, or a YAML file.")
+]
+Data = Annotated[
+    str | None,
+    typer.Option(metavar="PATH|NAME", help="A folder of images, an .npz or .npy file, or a source."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter, or a field by its dotted path."),
+]
+
+
+def _overrides(settings: list[str] | None) -> dict[str, Any]:
+    overrides = {}
+    for setting in settings or []:
+        key, sign, value = (part.strip() for part in setting.partition("="))
+        if not (key and sign and value):
+            raise InputError("write it as KEY=VALUE, such as tau=20.", Location(f"--set {setting}"))
+        overrides[key] = parse(value, f"--set {key}")
+    return overrides
+
+
+@app.command()
+def run(
+    experiment: Experiment,
+    data: Data = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The first seed.")] = None,
+    engine: Annotated[str, typer.Option(metavar="NAME", help="What advances the circuit.")] = "native",
+    settings: Settings = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
+) -> None:
+    """Run an experiment, and write its results, figures and report to a folder."""
+    folder = out.expanduser() if out else unused_folder(Path(experiment).stem)
+    with display.progress_bars() as progress:
+        results = api.simulate(experiment, data, folder, seed, engine, _overrides(settings), overwrite, progress)
+    display.show_results(results)
+    with display.working("drawing the figures"):
+        report = write_report(results, folder)
+    display.say(f"Report: {report}")
+
+
+@app.command()
+def validate(experiment: Experiment, data: Data = None, settings: Settings = None) -> None:
+    """Check an experiment, and its data, without running it."""
+    api.validate(experiment, data, _overrides(settings))
+    display.say(f"{experiment} is valid.")
+
+
+@app.command()
+def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]) -> None:
+    """Draw a run's figures and report again, without simulating."""
+    with display.working("drawing the figures"):
+        path = api.report(run)
+    display.say(f"Report: {path}")
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the shipped experiments and models, and every plugin."""
+    display.show_catalogue()
+
+
+def main() -> None:
+    try:
+        app()
+    except NeurosimError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)

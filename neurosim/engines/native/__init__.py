@@ -1,0 +1,1 @@
+"""The native engine: generated Numba kernels, cached on disk."""

@@ -1,0 +1,131 @@
+"""The time loop: compiled once, it calls a circuit's kernel at each moment of the schedule.
+
+A row of the state holds one stimulus in progress, and its cursor says how far that has got.
+A row that finishes takes the next track: a run of presentations that must stay in order.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from numba import types
+
+from neurosim.circuit.schedule import AFTER, LEARN_STEP, LEARN_STIMULUS, OBSERVE, RESET, SHOW, STEP
+from neurosim.engines.native.intrinsics import Pointer, call, copy_bytes, integers, routine, shifted
+
+# The fields of a cursor.
+STIMULUS, POSITION, END, TAKEN, CLOCK, MOVING, FAULT, CURSOR_FIELDS = range(8)
+# The fields of a tap.
+SOURCE, SOURCE_STRIDE, BYTES, TARGET, TIMES, PERIOD, TAP_FIELDS = range(7)
+# The fields of the plan. From KERNEL on they are addresses.
+(
+    LIVE,
+    NEXT_TRACK,
+    SHOWN,
+    FAULTY,
+    WIDTH,
+    PAUSES,
+    STEPS,
+    STOPS_EARLY,
+    MOMENTS,
+    TRACK_COUNT,
+    TAP_COUNT,
+    COMMON_PERIOD,
+    KERNEL,
+    TABLE,
+    CURSORS,
+    ROWS,
+    PICKED,
+    TRACKS,
+    STIMULI,
+    RESETS,
+    TAPS,
+    STEPS_TAKEN,
+    STOPPED,
+    PLAN_FIELDS,
+) = range(24)
+
+
+def advance(plan: Pointer, n_steps: int) -> None:
+    """Advance up to WIDTH rows by `n_steps`. Return early at the end, a fault or a pause."""
+    kernel, table, moments = plan[KERNEL], integers(plan[TABLE]), plan[MOMENTS]
+    cursors, rows, picked = integers(plan[CURSORS]), integers(plan[ROWS]), integers(plan[PICKED])
+    stimuli, resets, tracks = integers(plan[STIMULI]), integers(plan[RESETS]), integers(plan[TRACKS])
+    for _ in range(n_steps):
+        while plan[LIVE] < plan[WIDTH] and plan[NEXT_TRACK] < plan[TRACK_COUNT]:
+            cursor = shifted(cursors, rows[plan[LIVE]] * CURSOR_FIELDS)
+            cursor[POSITION] = tracks[2 * plan[NEXT_TRACK]]
+            cursor[END] = tracks[2 * plan[NEXT_TRACK] + 1]
+            plan[NEXT_TRACK] += 1
+            plan[LIVE] += 1
+        width = min(plan[LIVE], plan[WIDTH])
+        if width == 0:
+            return
+
+        for k in range(width):
+            cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
+            cursor[MOVING] = 0
+            if cursor[TAKEN] == 0:
+                cursor[STIMULUS] = stimuli[cursor[POSITION]]
+                call(kernel, (SHOW, shifted(rows, k), 1, table))
+                if resets[cursor[POSITION]]:
+                    cursor[CLOCK] = 0
+                    moment = RESET
+                    while moment <= moments:
+                        call(kernel, (moment, shifted(rows, k), 1, table))
+                        moment *= 2
+
+        call(kernel, (STEP, rows, width, table))
+        for k in range(width):
+            cursors[rows[k] * CURSOR_FIELDS + CLOCK] += 1
+        if moments & AFTER:
+            call(kernel, (AFTER, rows, width, table))
+
+        count = 0
+        for k in range(width):
+            cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
+            taken = cursor[TAKEN] + 1
+            last = taken == plan[STEPS] or (plan[STOPS_EARLY] and not cursor[MOVING])
+            if last or (plan[COMMON_PERIOD] and taken % plan[COMMON_PERIOD] == 0):
+                picked[count] = rows[k]
+                count += 1
+        if count:
+            call(kernel, (OBSERVE, picked, count, table))
+
+        paused = False
+        for k in range(width - 1, -1, -1):
+            row = rows[k]
+            cursor = shifted(cursors, row * CURSOR_FIELDS)
+            taken = cursor[TAKEN] + 1
+            stopped = plan[STOPS_EARLY] and not cursor[MOVING]
+            last = stopped or taken == plan[STEPS]
+            for index in range(plan[TAP_COUNT] if count else 0):
+                tap = shifted(integers(plan[TAPS]), index * TAP_FIELDS)
+                if taken % tap[PERIOD] == 0 if tap[PERIOD] else last:
+                    time = taken // tap[PERIOD] - 1 if tap[PERIOD] else 0
+                    target = tap[TARGET] + (cursor[STIMULUS] * tap[TIMES] + time) * tap[BYTES]
+                    copy_bytes(target, tap[SOURCE] + row * tap[SOURCE_STRIDE], tap[BYTES])
+            learning = moments & (LEARN_STEP | LEARN_STIMULUS if last else LEARN_STEP)
+            if learning and not cursor[FAULT]:
+                call(kernel, (learning, shifted(rows, k), 1, table))
+            if cursor[FAULT]:
+                plan[FAULTY] = row
+                return
+            cursor[TAKEN] = 0 if last else taken
+            if last:
+                integers(plan[STEPS_TAKEN])[cursor[STIMULUS]] = taken
+                integers(plan[STOPPED])[cursor[STIMULUS]] = stopped
+                plan[SHOWN] += 1
+                paused = plan[PAUSES] != 0
+                cursor[POSITION] += 1
+                if cursor[POSITION] == cursor[END]:
+                    plan[LIVE] -= 1
+                    rows[k], rows[plan[LIVE]] = rows[plan[LIVE]], row
+        if paused:
+            return
+
+
+@cache
+def driver() -> Any:
+    return routine(advance, types.CPointer(types.int64), types.int64)

@@ -1,0 +1,146 @@
+"""Running a phase on compiled kernels, with independent stimuli spread over the cores."""
+
+from __future__ import annotations
+
+import math
+import threading
+from concurrent.futures import FIRST_EXCEPTION, wait
+
+import numpy as np
+
+from neurosim.arrays import Array
+from neurosim.circuit.operations import Send
+from neurosim.circuit.operators import Operator
+from neurosim.circuit.schedule import Pace
+from neurosim.engines.native.channels import Weights
+from neurosim.engines.native.kernel import Kernel, generate
+from neurosim.engines.native.worker import Common, Worker
+from neurosim.engines.task import Outcome, Task
+from neurosim.engines.updates import apply_update
+from neurosim.threads import cores, thread_pool
+
+# Multiplications between returns to Python, for Ctrl-C, progress and the choice of a path.
+SLICE_WORK = 200_000_000
+# Below this many in a whole phase, threads cost more than they save.
+THREAD_WORK = 20_000_000
+
+
+def _common(task: Task, kernel: Kernel) -> Common:
+    circuit, schedule = task.circuit, task.schedule
+    sent = [op.weights for n in schedule.moments if isinstance(op := circuit.operations[n], Send)]
+    learning = [name for name in task.memory if schedule.pace.get(name, Pace.FIXED) != Pace.FIXED]
+    read = [str(name) for kind, name in kernel.slots if kind == "address"]
+    weights, arrays = {}, dict(task.fixed)
+    for name in dict.fromkeys([*sent, *learning, *read]):
+        value = task.memory.get(name)
+        if isinstance(value, Operator):
+            weights[name] = Weights(value, task.dtype, name in learning)
+            arrays[name] = weights[name].parts[0]
+        elif value is not None:
+            arrays[name] = np.array(value, task.dtype, order="C")
+    count = task.stimulus_count
+    recordings = {
+        tap: np.empty(
+            (count, task.steps // tap.period if tap.period else 1, *circuit.extent(tap.variable)),
+            task.dtype,
+        )
+        for tap in task.taps
+    }
+    return Common(
+        task,
+        kernel,
+        weights,
+        arrays,
+        recordings,
+        steps_taken=np.zeros(count, np.int64),
+        stopped=np.zeros(count, np.int64),
+        stimuli=task.presentations.stimuli.astype(np.int64),
+        resets=task.presentations.resets.astype(np.int64),
+    )
+
+
+def _tracks(task: Task) -> Array:
+    """Return where each run of presentations that must stay in order starts and ends."""
+    resets = task.presentations.resets
+    starts = np.array([0]) if task.schedule.learning else np.flatnonzero(resets)
+    return np.stack([starts, np.append(starts[1:], len(resets))], axis=1)
+
+
+def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
+    """NumPy rules run between calls of the kernel."""
+    learners = {name: task.circuit.learners[name] for name in task.schedule.updates}
+    stepwise = any(learner.each_step for learner in learners.values())
+    calls = 0
+    while not worker.finished:
+        shown = worker.shown
+        worker.advance(1 if stepwise else row_steps)
+        for learner in learners.values():
+            if learner.each_step or worker.shown > shown:
+                stimulus, clock = worker.where()
+                pre, post = (_current(worker, name, stimulus) for name in learner.reads)
+                apply_update(learner, worker.arrays[learner.writes[0]], pre, post, stimulus, clock)
+        if (calls := calls + 1) % 256 == 0:
+            task.progress(worker.progress / len(task.presentations.stimuli))
+
+
+def _current(worker: Worker, name: str, stimulus: int) -> Array:
+    by_stimulus = worker.common.kernel.storage[name] == "stimulus"
+    return np.array(worker.arrays[name][stimulus if by_stimulus else 0])
+
+
+def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
+    cancelled = threading.Event()
+
+    def report() -> None:
+        task.progress(sum(w.progress for w in workers) / len(task.presentations.stimuli))
+
+    def work(worker: Worker) -> None:
+        # A short first slice, to measure the activity.
+        budget = min(row_steps, 4)
+        while not (worker.finished or cancelled.is_set()):
+            worker.advance(budget)
+            worker.choose_width()
+            budget = min(2 * budget, row_steps)
+            if len(workers) == 1:
+                report()
+
+    if len(workers) == 1:
+        work(workers[0])
+        return
+    with thread_pool(len(workers)) as pool:
+        jobs = [pool.submit(work, worker) for worker in workers]
+        try:
+            while True:
+                done, waiting = wait(jobs, 0.1, FIRST_EXCEPTION)
+                for job in done:
+                    job.result()
+                if not waiting:
+                    break
+                report()
+        finally:
+            cancelled.set()
+
+
+def run(task: Task) -> Outcome:
+    kernel = generate(task)
+    common = _common(task, kernel)
+    rows = [name for name, storage in kernel.storage.items() if storage == "row"]
+    work = 100 + sum(weights.work for weights in common.weights.values())
+    work += 4 * sum(math.prod(task.circuit.extent(name)) for name in rows)
+    tracks = _tracks(task)
+    count = 1
+    if work * task.steps * len(task.presentations.stimuli) > THREAD_WORK:
+        count = min(cores(), len(tracks))
+    # A fixed share each, so that the rounding does not depend on which thread is faster.
+    workers = [Worker(common, tracks[index::count], count) for index in range(count)]
+    row_steps = max(SLICE_WORK // work, 1)
+    if task.schedule.updates:
+        _run_with_updates(workers[0], task, row_steps)
+    else:
+        _run_workers(workers, task, row_steps)
+    learned = {
+        name: common.weights[name].learned() if name in common.weights else common.arrays[name]
+        for name in task.memory
+        if task.schedule.pace.get(name, Pace.FIXED) != Pace.FIXED
+    }
+    return Outcome(common.recordings, common.steps_taken, common.stopped.astype(bool), learned)

@@ -1,0 +1,205 @@
+"""Generating the kernel of a schedule: one function that does any moment's work on some rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from neurosim.circuit.operations import Axes, Reduce, Send, owner_of, reads
+from neurosim.circuit.schedule import AFTER, RESET, STEP
+from neurosim.engines.native import driver
+from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
+from neurosim.engines.task import LIMIT, Task
+from neurosim.equations.tree import Expression, Symbol
+
+_HEADER = """\
+import math
+
+import numpy as np
+
+from neurosim.engines.native.helpers import keep_winners, normal
+from neurosim.engines.native.intrinsics import {reals} as reals
+from neurosim.engines.native.intrinsics import call, doubles, integers, select, shifted
+
+real = np.{dtype}
+ZERO, ONE, LIMIT = real(0), real(1), real({limit!r})
+TINY, ROUNDING = np.finfo(real).tiny, 2 * np.finfo(real).eps
+
+
+def kernel(moment, rows, count, table):
+    constants = doubles(table[{constants}])
+"""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    source: str
+    # What the kernel expects at each index of its table. A "number" is in the constants instead.
+    slots: Sequence[Slot]
+    storage: Mapping[str, Storage]
+    # The moments at which it has work.
+    moments: int
+
+
+def _storage(task: Task) -> dict[str, Storage]:
+    storage: dict[str, Storage] = dict.fromkeys(task.memory, "shared")
+    for name, values in task.fixed.items():
+        storage[name] = "stimulus" if len(values) > 1 else "shared"
+    for name in [*task.schedule.moments, *task.schedule.states]:
+        # A definition for each synapse is computed where it is used, and never stored.
+        if len(task.circuit.axes[name]) < 2:
+            storage[name] = "row"
+    return storage
+
+
+class _Generator:
+    def __init__(self, task: Task) -> None:
+        self.task, self.circuit, self.schedule = task, task.circuit, task.schedule
+        self.printer = Printer(task.circuit, _storage(task))
+
+    def fused(self) -> list[list[str]]:
+        """Group the operations so that elementwise ones with the same axes share a loop."""
+        circuit, moments = self.circuit, self.schedule.moments
+        groups: list[list[str]] = []
+        keys: list[object] = []
+        group_of: dict[str, int] = {}
+        for name in moments:
+            operation = circuit.operations[name]
+            earliest = max((group_of.get(source, 0) for source in reads(operation)), default=0)
+            if name not in self.printer.storage:
+                group_of[name] = earliest
+                continue
+            alone = isinstance(operation, Send | Reduce)
+            key = name if alone else (circuit.axes[name], moments[name])
+            if key not in keys[earliest:]:
+                keys.append(key)
+                groups.append([])
+            group_of[name] = keys.index(key, earliest)
+            groups[group_of[name]].append(name)
+        return groups
+
+    def send(self, name: str, operation: Send) -> None:
+        printer = self.printer
+        if printer.storage[operation.source] == "row":
+            source = f"reals({printer.entry(('address', operation.source))})"
+        else:
+            # Only weights that are learning keep a fixed source in the steps, and have one row.
+            source = Row(printer, "0").pointer(operation.source)
+        out = f"reals({printer.entry(('address', name))})"
+        channel = f"integers({printer.entry(('channel', operation.weights))})"
+        routine = printer.entry(("routine", operation.weights))
+        printer.line(f"call({routine}, ({source}, {out}, rows, count, {channel}))")
+
+    def define(self, row: Row, names: list[str]) -> None:
+        with row.loops(self.circuit.axes[names[0]], []):
+            for name in names:
+                row.values[Symbol(name)] = value = row.computed(name)
+                self.printer.line(f"{row.element(name)} = {value}")
+
+    def total(self, row: Row, operation: Reduce, start: str, size: str) -> str:
+        printer, function = self.printer, operation.function
+        first = {"max": "real(-math.inf)", "min": "real(math.inf)"}.get(function, "ZERO")
+        total = printer.let(first)
+        with row.loop(operation.axis, start, f"{start} + {size}"):
+            step = "+" if first == "ZERO" else function
+            printer.line(f"{total} = {apply(step, total, row.value(operation.expression))}")
+        return printer.let(f"{total} / real({size})") if function == "mean" else total
+
+    def reduce(self, row: Row, name: str, operation: Reduce) -> None:
+        printer, axis = self.printer, operation.axis
+        if not operation.keeps_axis:
+            axes = self.circuit.axes[name]
+            with row.loops(axes, []):
+                row.load(axes, [operation.expression])
+                total = self.total(row, operation, "0", row.size(axis))
+                printer.line(f"{row.element(name)} = {total}")
+            return
+        if operation.function == "winners":
+            with row.loop(axis):
+                printer.line(f"{row.element(name)} = {row.value(operation.expression)}")
+        size = row.hoist(f"{row.size(axis)} // {printer.entry(('special', ('pools', name)))}")
+        start = printer.fresh("s")
+        with printer.block(f"for {start} in range(0, {row.size(axis)}, {size})"):
+            if operation.function == "winners":
+                k, heap = (printer.entry(("special", (key, name))) for key in ("k", "heap"))
+                pool = f"shifted({row.pointer(name)}, {start})"
+                printer.line(f"keep_winners({pool}, {size}, {k}, integers({heap}))")
+            else:
+                total = self.total(row, operation, start, size)
+                with row.loop(axis, start, f"{start} + {size}"):
+                    printer.line(f"{row.element(name)} = {total}")
+
+    def assign(self, values: Mapping[str, Expression | None], steady: bool = False) -> None:
+        """Set variables together: each to its expression, or to its next value if that is None.
+
+        Those with most axes go first, since only they can read the others.
+        """
+
+        def key(name: str) -> tuple[int, str, Axes]:
+            return -len(self.circuit.axes[name]), owner_of(name), self.circuit.axes[name]
+
+        for (_, _, axes), group in groupby(sorted(values, key=key), key):
+            with self.printer.each_row() as row:
+                self.assign_group(row, axes, {name: values[name] for name in group}, steady)
+
+    def assign_group(
+        self, row: Row, axes: Axes, values: Mapping[str, Expression | None], steady: bool
+    ) -> None:
+        printer, states = self.printer, self.circuit.states
+        faults, moving = printer.let("False"), printer.let("False")
+        with row.loops(axes, [value or states[name].change for name, value in values.items()]):
+            new = {n: row.value(value) if value else row.advanced(n) for n, value in values.items()}
+            for name, value in new.items():
+                printer.line(f"{faults} |= not abs({value}) < LIMIT")
+                if steady:
+                    old = row.value(Symbol(name))
+                    bar = f"{row.constant('#steady')} + ROUNDING * abs({old})"
+                    printer.line(f"{moving} |= abs({value} - {old}) >= {bar}")
+            for name, value in new.items():
+                # A decay would end in subnormal numbers, which are very slow.
+                printer.line(f"{row.element(name)} = select(abs({value}) < TINY, ZERO, {value})")
+        printer.line(f"{row.cursor(driver.FAULT)} |= {faults}")
+        if steady:
+            printer.line(f"{row.cursor(driver.MOVING)} |= {moving}")
+
+    def generate(self) -> Kernel:
+        printer, schedule, task = self.printer, self.schedule, self.task
+        constants = printer.index(("special", "constants"))
+        used = 0
+        for mask, groups in groupby(self.fused(), lambda names: schedule.moments[names[0]]):
+            used |= mask
+            with printer.block(f"if moment & {mask}"):
+                for names in groups:
+                    operation = self.circuit.operations[names[0]]
+                    if isinstance(operation, Send):
+                        self.send(names[0], operation)
+                        continue
+                    with printer.each_row() as row:
+                        if isinstance(operation, Reduce):
+                            self.reduce(row, names[0], operation)
+                        else:
+                            self.define(row, names)
+        assignments: dict[int, Mapping[str, Expression | None]] = {
+            STEP: dict.fromkeys(schedule.states),
+            **{moment: dict.fromkeys(names) for moment, names in schedule.rules.items()},
+            **{RESET << index: values for index, values in enumerate(schedule.resets)},
+        }
+        for moment, values in assignments.items():
+            if values:
+                used |= moment
+                with printer.block(f"if moment & {moment}"):
+                    self.assign(values, moment == STEP and task.steady is not None)
+        if schedule.until:
+            used |= AFTER
+            with printer.block(f"if moment & {AFTER}"), printer.each_row() as row:
+                met = row.value(Symbol(schedule.until))
+                printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
+        reals = "singles" if task.dtype.itemsize == 4 else "doubles"
+        header = _HEADER.format(reals=reals, dtype=task.dtype.name, limit=LIMIT, constants=constants)
+        source = header + "\n".join(printer.lines) + "\n"
+        return Kernel(source, list(printer.slots), printer.storage, used)
+
+
+def generate(task: Task) -> Kernel:
+    return _Generator(task).generate()

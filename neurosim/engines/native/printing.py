@@ -1,0 +1,214 @@
+"""Printing loops over units and synapses as Python for Numba. No text of the user's gets in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Literal
+
+from neurosim.circuit.operations import Axes, Circuit, Clock, Define, Noise
+from neurosim.circuit.scope import DT
+from neurosim.engines.native import driver
+from neurosim.equations.tree import Call, Expression, Number, Symbol
+
+# What an entry of a kernel's table holds, and the name of the thing that it belongs to.
+Slot = tuple[Literal["address", "size", "number", "routine", "channel", "special"], object]
+# Where a variable lives: one value for each row, one for each stimulus, or one for all.
+Storage = Literal["row", "stimulus", "shared"]
+
+_TEMPLATES = (
+    {sign: f"{{0}} {sign} {{1}}" for sign in "+-*/%"}
+    | {sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)" for sign in ("<", "<=", ">", ">=", "==", "!=")}
+    | {name: f"math.{name}({{0}})" for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh")}
+    | {
+        "^": "{0} ** {1}",
+        "and": "select(({0} != ZERO) & ({1} != ZERO), ONE, ZERO)",
+        "or": "select(({0} != ZERO) | ({1} != ZERO), ONE, ZERO)",
+        "not": "select({0} == ZERO, ONE, ZERO)",
+        "negative": "-{0}",
+        "abs": "abs({0})",
+        "floor": "np.floor({0})",
+        "ceil": "np.ceil({0})",
+        # A NaN must come through these, as it does in NumPy.
+        "sign": "select({0} > ZERO, ONE, select({0} < ZERO, -ONE, {0}))",
+        "max": "select(({0} > {1}) | ({0} != {0}), {0}, {1})",
+        "min": "select(({0} < {1}) | ({0} != {0}), {0}, {1})",
+        "where": "select({0} != ZERO, {1}, {2})",
+    }
+)
+
+
+def apply(function: str, *arguments: str) -> str:
+    return _TEMPLATES[function].format(*arguments)
+
+
+class Printer:
+    """The lines of a kernel, and the slots of the table that they read."""
+
+    def __init__(self, circuit: Circuit, storage: dict[str, Storage]) -> None:
+        self.circuit, self.storage = circuit, storage
+        self.lines: list[str] = []
+        self.depth = 1
+        self.slots: dict[Slot, int] = {}
+        self.numbers = count()
+
+    def line(self, text: str) -> None:
+        self.lines.append("    " * self.depth + text)
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.line(f"{header}:")
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    def fresh(self, stem: str = "v") -> str:
+        # Numba compiles much faster if no name is assigned twice.
+        return f"{stem}{next(self.numbers)}"
+
+    def let(self, code: str, stem: str = "v") -> str:
+        name = self.fresh(stem)
+        self.line(f"{name} = {code}")
+        return name
+
+    def index(self, slot: Slot) -> int:
+        return self.slots.setdefault(slot, len(self.slots))
+
+    def entry(self, slot: Slot) -> str:
+        return f"table[{self.index(slot)}]"
+
+    def size(self, axis: str) -> str:
+        return self.entry(("size", axis))
+
+    @contextmanager
+    def each_row(self) -> Iterator[Row]:
+        k = self.fresh("k")
+        with self.block(f"for {k} in range(count)"):
+            yield Row(self, self.let(f"rows[{k}]", "row"))
+
+
+class Row:
+    """Prints the work on one row. What all of a loop's turns share is hoisted above it."""
+
+    def __init__(self, printer: Printer, row: str) -> None:
+        self.printer, self.row = printer, row
+        self.mark, self.depth = len(printer.lines), printer.depth
+        self.hoisted: dict[str, str] = {}
+        self.values: dict[Expression, str] = {}
+        # The loop variable of each axis that is being walked.
+        self.indices: dict[str, str] = {}
+
+    def hoist(self, code: str, stem: str = "c") -> str:
+        if code not in self.hoisted:
+            self.hoisted[code] = self.printer.fresh(stem)
+            self.printer.lines.insert(self.mark, f"{'    ' * self.depth}{self.hoisted[code]} = {code}")
+            self.mark += 1
+        return self.hoisted[code]
+
+    def cursor(self, field: int) -> str:
+        cursors = self.printer.entry(("special", "cursors"))
+        own = self.hoist(f"shifted(integers({cursors}), {self.row} * {driver.CURSOR_FIELDS})", "p")
+        return f"{own}[{field}]"
+
+    def size(self, axis: str) -> str:
+        return self.hoist(self.printer.size(axis), "n")
+
+    def pointer(self, variable: str) -> str:
+        printer = self.printer
+        code = f"reals({printer.entry(('address', variable))})"
+        if (storage := printer.storage[variable]) != "shared":
+            place = self.row if storage == "row" else self.cursor(driver.STIMULUS)
+            sizes = [self.size(axis) for axis in printer.circuit.axes[variable]]
+            code = f"shifted({code}, {' * '.join([place, *sizes])})"
+        return self.hoist(code, "p")
+
+    def offset(self, variable: str) -> str:
+        axes = self.printer.circuit.axes[variable]
+        if len(axes) == 2:
+            return f"{self.indices[axes[0]]} * {self.size(axes[1])} + {self.indices[axes[1]]}"
+        # A variable of another layer is read unit for unit.
+        return self.indices.get(axes[0], next(iter(self.indices.values()))) if axes else "0"
+
+    def element(self, variable: str) -> str:
+        return f"{self.pointer(variable)}[{self.offset(variable)}]"
+
+    def constant(self, name: str) -> str:
+        return self.hoist(f"real(constants[{self.printer.index(('number', name))}])")
+
+    @contextmanager
+    def loop(self, axis: str, start: str = "0", stop: str | None = None) -> Iterator[None]:
+        values, indices = dict(self.values), dict(self.indices)
+        self.indices[axis] = self.printer.fresh("i")
+        with self.printer.block(f"for {self.indices[axis]} in range({start}, {stop or self.size(axis)})"):
+            yield
+        self.values, self.indices = values, indices
+
+    @contextmanager
+    def loops(self, axes: Axes, expressions: list[Expression]) -> Iterator[None]:
+        if not axes:
+            yield
+            return
+        with self.loop(axes[0]):
+            if axes[1:]:
+                self.load(axes[:1], expressions)
+            with self.loops(axes[1:], expressions):
+                yield
+
+    def load(self, axes: Axes, expressions: list[Expression]) -> None:
+        """Read the variables with just these axes now, so that an inner loop need not."""
+        circuit = self.printer.circuit
+        for expression in expressions:
+            if isinstance(expression, Call):
+                self.load(axes, list(expression.arguments))
+            elif isinstance(expression, Symbol):
+                if circuit.axes.get(expression.name) == axes:
+                    self.value(expression)
+                elif expression.name not in self.printer.storage:
+                    operation = circuit.operations.get(expression.name)
+                    self.load(axes, [operation.expression] if isinstance(operation, Define) else [])
+
+    def value(self, expression: Expression) -> str:
+        """Print what it takes to evaluate an expression, and return the name that holds it."""
+        if isinstance(expression, Number):
+            return self.hoist(f"real({float(expression.value)!r})")
+        if isinstance(expression, Symbol) and expression.name[0] == "$":
+            return self.constant(expression.name)
+        if expression not in self.values:
+            self.values[expression] = self._evaluate(expression)
+        return self.values[expression]
+
+    def _evaluate(self, expression: Symbol | Call) -> str:
+        printer = self.printer
+        match expression:
+            case Symbol(name) if name not in printer.storage:
+                return self.computed(name)
+            case Symbol(name) if not printer.circuit.axes[name]:
+                return self.hoist(self.element(name))
+            case Symbol(name):
+                return printer.let(self.element(name))
+            case Call("^", (base, Number(2 | 3 | 4 as power))):
+                return printer.let(" * ".join([self.value(base)] * int(power)))
+        return printer.let(apply(expression.function, *map(self.value, expression.arguments)))
+
+    def computed(self, variable: str) -> str:
+        """Print the value of an elementwise operation."""
+        printer = self.printer
+        match operation := printer.circuit.operations[variable]:
+            case Define():
+                return self.value(operation.expression)
+            case Clock():
+                return printer.let(f"real({self.cursor(driver.CLOCK)})")
+            case Noise():
+                key = printer.entry(("special", ("noise", variable)))
+                counters = [key, self.cursor(driver.POSITION), self.cursor(driver.TAKEN)]
+                arguments = ", ".join([*map(self.hoist, counters), self.offset(variable)])
+                return printer.let(f"real(normal({arguments}))")
+        raise AssertionError(f"{variable} is not elementwise")
+
+    def advanced(self, variable: str) -> str:
+        """Print a state's next value."""
+        state = self.printer.circuit.states[variable]
+        if not state.integrated:
+            return self.value(state.change)
+        return self.value(Call("+", (Symbol(variable), Call("*", (DT, state.change)))))

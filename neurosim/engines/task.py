@@ -1,0 +1,65 @@
+"""What an engine is given for one phase, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurosim.arrays import Array
+from neurosim.circuit.operations import Circuit, Memory
+from neurosim.circuit.schedule import Schedule
+from neurosim.stimuli.selection import Presentations
+
+# A state beyond this has diverged. It is within the range of single precision.
+LIMIT = 1e30
+
+
+class Tap(NamedTuple):
+    """A variable to keep every `period` steps or, if that is 0, at the end of each stimulus."""
+
+    variable: str
+    period: int = 0
+
+
+@dataclass(frozen=True)
+class Task:
+    circuit: Circuit
+    schedule: Schedule
+    memory: Memory
+    # The results of the schedule's front, each (stimuli or 1, units or 1).
+    fixed: Mapping[str, Array]
+    presentations: Presentations
+    stimulus_count: int
+    taps: Sequence[Tap]
+    dt: float
+    dtype: np.dtype[Any]
+    steps: int
+    # Stop a stimulus when every state changes by less than this per ms.
+    steady: float | None
+    # The key of each noise variable's random stream.
+    noise: Mapping[str, int]
+    # Called with the share of the phase that is done.
+    progress: Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # Each (stimuli, times, units or 1). Times after a stimulus has stopped are left unwritten.
+    recordings: Mapping[Tap, Array]
+    steps_taken: Array
+    stopped: Array
+    learned: Memory
+
+
+class Divergence(Exception):
+    """A state or a weight is no longer a usable number."""
+
+    def __init__(self, variable: str, value: float, stimulus: int, clock: int) -> None:
+        self.variable, self.value = variable, value
+        self.stimulus, self.clock = stimulus, clock
+
+
+Engine = Callable[[Task], Outcome]

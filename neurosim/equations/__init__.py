@@ -1,0 +1,1 @@
+"""From the text of equations to a checked tree."""

@@ -1,0 +1,1 @@
+"""Results in memory, the run folder, figures and the report."""

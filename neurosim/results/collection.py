@@ -1,0 +1,96 @@
+"""The results of a study: labelled arrays, headline numbers, and claims."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from neurosim.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+# The dimensions of the table of points, in the order in which they lead an array.
+LEADING = ("condition", "seed")
+
+
+class MissingResult(InputError, KeyError):
+    """No array has this name."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    name: str
+    value: float
+    # The standard deviation over seeds, if there are several.
+    spread: float | None
+    label: str
+    condition: str | None
+    paper: str | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    that: str
+    says: str
+    holds: bool
+    values: Mapping[str, float]
+
+
+class Arrays(Mapping[str, "DataArray"]):
+    def __init__(self, arrays: dict[str, DataArray]) -> None:
+        self._arrays = arrays
+
+    def __getitem__(self, name: str) -> DataArray:
+        if name not in self._arrays:
+            raise MissingResult(f'there is no result "{name}".{suggest(str(name), self._arrays)}')
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+
+class Results(Arrays):
+    """A mapping from names to `xarray.DataArray`s.
+
+    A recording is `phase/layer.variable`, a readout's output is `readout.output`, and a
+    parameter's value at each point is `parameters/name`.
+    """
+
+    def __init__(
+        self,
+        arrays: dict[str, DataArray],
+        headlines: Sequence[Headline],
+        claims: Sequence[Claim],
+        notes: Sequence[str],
+        about: Mapping[str, Any],
+        experiment: str,
+    ) -> None:
+        super().__init__(arrays)
+        self.headlines, self.claims, self.notes = list(headlines), list(claims), list(notes)
+        self.about, self.experiment = about, experiment
+
+    @property
+    def summary(self) -> dict[str, float]:
+        """The headline numbers: means over seeds, of the first condition unless one is named."""
+        return {headline.name: headline.value for headline in self.headlines}
+
+    def under(self, conditions: Sequence[str]) -> Results:
+        """Return the same results with only some conditions, in the order given."""
+        arrays = {}
+        for name, array in self.items():
+            if present := [c for c in conditions if c in array.coords["condition"].values]:
+                arrays[name] = array.sel(condition=present)
+        return Results(arrays, self.headlines, self.claims, self.notes, self.about, self.experiment)
+
+    def __repr__(self) -> str:
+        lines = [f"<neurosim.Results of {self.about['name']}>"]
+        for name, array in self.items():
+            if not name.startswith("parameters/"):
+                lines.append(f"  {name} ({', '.join(f'{d}: {n}' for d, n in array.sizes.items())})")
+        lines += [f"  summary: {name} = {value:.4g}" for name, value in self.summary.items()]
+        return "\n".join([*lines, *(f"  note: {note}" for note in self.notes)])

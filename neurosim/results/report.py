@@ -1,0 +1,150 @@
+"""Drawing a run's figures and writing its report, from the run folder alone."""
+
+from __future__ import annotations
+
+import base64
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from neurosim.errors import NeurosimError, describe_shape
+from neurosim.results.collection import Results
+from neurosim.results.diagram import Diagram, lay_out
+from neurosim.results.drawing import SUFFIXES, draw_figure
+from neurosim.results.folder import writing
+from neurosim.results.tables import format_number
+from neurosim.spec.document import Tree, dump
+from neurosim.spec.experiment import FigureSpec, Presentation
+from neurosim.spec.fields import validate
+from neurosim.spec.origin import Origin
+from neurosim.spec.study import Study, load_study
+
+
+@dataclass
+class _Picture:
+    name: str
+    spec: FigureSpec
+    source: str = ""
+    files: list[str] = field(default_factory=list)
+    failure: str = ""
+
+
+@dataclass
+class _Circuit:
+    conditions: list[str]
+    model: dict[str, Any]
+    diagram: Diagram
+
+
+def presentation_of(study: Study) -> Presentation:
+    """Check only the words and figures, so that a report needs none of the run's input files."""
+    document = study.variants[0].origin.value
+    part = Tree(document.where)
+    for key in document.keys() & Presentation.model_fields.keys():
+        part.put(key, document[key], document.places[key])
+    return validate(Presentation, Origin(part, part.where))
+
+
+def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Picture:
+    paths = [folder / f"{name}{suffix}" for suffix in SUFFIXES]
+    for path in paths:
+        path.unlink(missing_ok=True)
+    try:
+        draw_figure(spec, results, folder, name)
+    except Exception as error:
+        # The other figures and the report are still worth having.
+        cause = str(error) if isinstance(error, NeurosimError) else f"{type(error).__name__}: {error}"
+        return _Picture(name, spec, failure=cause)
+    made = {path.suffix[1:]: path for path in paths if path.exists()}
+    kind = "gif" if "gif" in made else "png"
+    source = f"data:image/{kind};base64,{base64.b64encode(made[kind].read_bytes()).decode()}"
+    return _Picture(name, spec, source, [path.name for path in made.values()])
+
+
+def _circuits(study: Study, results: Results) -> list[_Circuit]:
+    """Return each distinct circuit once, with the conditions that use it."""
+    circuits: dict[str, _Circuit] = {}
+    for variant, shapes in zip(study.variants, results.about["shapes"], strict=True):
+        written = _file_names(variant.tree["model"])
+        key = json.dumps([written["layers"], written.get("connections")])
+        if key not in circuits:
+            circuits[key] = _Circuit([], written, lay_out(variant.origin.value["model"], shapes))
+        circuits[key].conditions += filter(None, [variant.condition])
+    return list(circuits.values())
+
+
+def _parameters(study: Study, results: Results) -> dict[str, list[str]]:
+    """Return each parameter's value under each condition, after any calibration."""
+    table: dict[str, list[str]] = {}
+    for column, variant in enumerate(study.variants):
+        for name, value in variant.origin.value["model"]["parameters"].items():
+            if isinstance(value, int | float):
+                array = results[f"parameters/{name}"]
+                array = array.sel(condition=variant.condition) if variant.condition else array
+                value = f"{float(array.mean()):.4g}"
+            table.setdefault(name, [""] * len(study.variants))[column] = str(value)
+    return table
+
+
+def _settings(value: Any) -> str:
+    if isinstance(value, dict):
+        shown = {k: v for k, v in value.items() if k not in ("kind", "equations") and v is not None}
+        rest = ", ".join(f"{key}: {_settings(item)}" for key, item in shown.items())
+        return " ".join(filter(None, [value.get("kind"), rest and f"({rest})"]))
+    return f"[{', '.join(map(_settings, value))}]" if isinstance(value, list) else str(value)
+
+
+def _file_names(value: Any) -> Any:
+    """A report is for sending on, so it does not say where on this machine the files are."""
+    if isinstance(value, dict):
+        return {key: _file_names(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_file_names(item) for item in value]
+    return f"…/{Path(value).name}" if isinstance(value, str) and Path(value).is_absolute() else value
+
+
+def write_report(results: Results, folder: Path) -> Path:
+    """Draw the figures and write the report. If a figure fails, raise once the rest is done."""
+    import jinja2
+
+    study = load_study(folder / "experiment.yaml")
+    presentation = presentation_of(study)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("neurosim.results", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=format_number, shape=describe_shape, settings=_settings)
+    with writing(folder):
+        (folder / "figures").mkdir(exist_ok=True)
+        pictures = [_picture(n, s, results, folder / "figures") for n, s in presentation.figures.items()]
+        page = environment.get_template("report.html").render(
+            presentation=presentation,
+            results=results,
+            about=results.about,
+            experiment=dump(_file_names(study.tree)),
+            pictures=pictures,
+            circuits=_circuits(study, results),
+            conditions=[variant.condition or "value" for variant in study.variants],
+            parameters=_parameters(study, results),
+        )
+        (folder / "report.html").write_text(page, encoding="utf-8")
+    if failures := [f'figure "{p.name}" failed: {p.failure}' for p in pictures if p.failure]:
+        raise NeurosimError(
+            f"{'; '.join(failures)} The numbers are saved in {folder}. Mend the figure in its "
+            f"experiment.yaml, then redraw with: neurosim report {folder}"
+        )
+    return folder / "report.html"
+
+
+def remove_figures(folder: Path) -> None:
+    """Remove the figures of the run in a folder, and no file that the user has put there."""
+    try:
+        names = presentation_of(load_study(folder / "experiment.yaml")).figures
+    except NeurosimError:
+        return
+    with writing(folder):
+        for path in (folder / "figures" / f"{n}{suffix}" for n in names for suffix in SUFFIXES):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"""Tables for spreadsheets, and numbers for people."""
+
+from __future__ import annotations
+
+import csv
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from neurosim.results.collection import LEADING, Results
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if formula else cell
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    # The byte-order mark is how Excel knows UTF-8.
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows(map(_as_text, row) for row in [header, *rows])
+
+
+def write_readouts(results: Results, path: Path) -> None:
+    """Write each readout's single numbers, one row for each number at each point."""
+    numbers = {n: a for n, a in results.items() if "/" not in n and set(a.dims) <= set(LEADING)}
+    if not numbers:
+        return
+    dimensions = [str(name) for name in next(iter(numbers.values())).dims]
+    rows = [
+        [*(array[d].values[i].item() for d, i in zip(dimensions, index, strict=True)), name, value]
+        for name, array in numbers.items()
+        for index, value in np.ndenumerate(array.values)
+        if not math.isnan(value)
+    ]
+    write_table(path, [*dimensions, "readout", "value"], rows)
+
+
+def format_number(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:.{digits}g}"

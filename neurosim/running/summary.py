@@ -1,0 +1,109 @@
+"""The headline numbers of a study, and the claims that are checked against them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from neurosim.equations.parser import parse_expression
+from neurosim.equations.primitives import calculate, check_arithmetic
+from neurosim.equations.tree import Call, symbols
+from neurosim.errors import InputError, suggest
+from neurosim.results.collection import Claim, Headline
+from neurosim.running.references import check_names, conditions_in, readouts_of, result_name
+from neurosim.running.setup import Setup
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+_TESTS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not")
+_KNOWN = "a number of the summary or a parameter"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    result: str
+    condition: str | None
+    label: str
+    paper: str | None = None
+
+
+def _numbers(setup: Setup) -> dict[str, _Entry]:
+    """Return a point's results that are single numbers, by their names in the results."""
+    condition = setup.point.variant.condition
+    entries = {
+        result_name(name, key): _Entry(result_name(name, key), condition, label)
+        for name, readout in readouts_of(setup).items()
+        for key, label in readout.plugin.numbers.items()
+    }
+    for name, plan in setup.plans.items():
+        if plan.phase.until:
+            label = f"share of stimuli that met until: {plan.phase.until}"
+            entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label)
+        if plan.phase.calibrate:
+            result = f"parameters/{plan.phase.calibrate.parameter}"
+            entries[result] = _Entry(result, condition, "calibrated value")
+    return entries
+
+
+class Summary:
+    """Checks its names when it is made, before the run, and gives its numbers after."""
+
+    def __init__(self, setups: Sequence[Setup]) -> None:
+        self.experiment, origin = setups[0].experiment, setups[0].point.variant.origin
+        by_condition = {setup.point.variant.condition: _numbers(setup) for setup in setups}
+        first: dict[str, _Entry] = {}
+        for numbers in by_condition.values():
+            first |= {name: entry for name, entry in numbers.items() if name not in first}
+        self.entries: dict[str, _Entry] = {}
+        for name, wanted in self.experiment.summary.items():
+            here = origin / "summary" / name
+            check_names([wanted], {"condition": conditions_in(setups)}, here)
+            numbers = by_condition[wanted.condition] if wanted.condition else first
+            # A readout's name stands for all of its numbers.
+            found = {
+                name + result.removeprefix(wanted.of).replace(".", "_"): entry
+                for result, entry in numbers.items()
+                if result == wanted.of or result.startswith(f"{wanted.of}.")
+            }
+            if not found:
+                raise (here / "of").error(f'no readout gives "{wanted.of}".{suggest(wanted.of, numbers)}')
+            for key, entry in found.items():
+                self.entries[key] = replace(entry, label=wanted.label or entry.label, paper=wanted.paper)
+        named = {(entry.result, entry.condition) for entry in self.entries.values()}
+        for result, entry in first.items():
+            if (result, entry.condition) not in named:
+                name = result.removeprefix("parameters/").replace("/", "_").replace(".", "_")
+                self.entries.setdefault(name, entry)
+        for index, claim in enumerate(self.experiment.expect):
+            with (origin / "expect" / index / "that").blamed():
+                expression = parse_expression(claim.that)
+                check_arithmetic(expression, self._names(dict.fromkeys(self.entries, 0.0)), _KNOWN)
+                if not (isinstance(expression, Call) and expression.function in _TESTS):
+                    raise InputError(f'the claim "{claim.that}" must compare something, as with <.')
+
+    def _names(self, summary: Mapping[str, float]) -> dict[str, float]:
+        return {**self.experiment.model.parameters, **summary}
+
+    def headlines(self, arrays: Mapping[str, DataArray]) -> list[Headline]:
+        headlines = []
+        for name, entry in self.entries.items():
+            array = arrays[entry.result]
+            if entry.condition is not None:
+                array = array.sel(condition=entry.condition)
+            array = array.mean([dimension for dimension in array.dims if dimension != "seed"])
+            spread = float(array.std(ddof=1)) if array.size > 1 else None
+            headlines.append(
+                Headline(name, float(array.mean()), spread, entry.label, entry.condition, entry.paper)
+            )
+        return headlines
+
+    def claims(self, headlines: Sequence[Headline]) -> list[Claim]:
+        names = self._names({headline.name: headline.value for headline in headlines})
+        claims = []
+        for claim in self.experiment.expect:
+            expression = parse_expression(claim.that)
+            values = {name: names[name] for name in symbols(expression) if name in names}
+            claims.append(Claim(claim.that, claim.says, bool(calculate(expression, names)), values))
+        return claims

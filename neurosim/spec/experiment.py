@@ -1,0 +1,182 @@
+"""The spec of an experiment: data, phases, and what is made of the recordings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from neurosim.errors import InputError, SettingError
+from neurosim.kinds import Figure, Readout, Source
+from neurosim.spec.fields import ConditionName, Name, Several, Size, Spec, Time, Title
+from neurosim.spec.model import Model
+from neurosim.spec.slots import Slot
+
+Part = Literal["train", "test", "all"]
+
+
+class Selection(Spec):
+    """Picks stimuli by their labels. The steps apply in the order of the fields."""
+
+    filter: dict[str, Several[Annotated[str, BeforeValidator(str)]]] = Field(default_factory=dict)
+    one_per: Several[str] = ()
+    first: dict[str, PositiveInt] = Field(default_factory=dict)
+    at_most: PositiveInt | None = None
+
+
+class Split(Spec):
+    by: str | None = None
+    test: float = Field(gt=0, lt=1)
+
+
+class Mirror(Spec):
+    shorthand = "part"
+
+    part: Annotated[Part, BeforeValidator(lambda part: "all" if part is True else part)] = "all"
+    negate: Several[str] = ()
+
+
+class Data(Selection, Slot):
+    base = Source
+    implied: ClassVar[Mapping[str, str]] = {"path": "files"}
+    shorthand = "path"
+
+    plugin: InstanceOf[Source] | None = None
+    resize: Size | None = None
+    split: Split | None = None
+    mirror: Annotated[Mirror | None, BeforeValidator(lambda mirror: mirror or None)] = None
+
+
+class Shown(Selection):
+    shorthand = "part"
+
+    part: Part | None = None
+
+
+class Sequences(Spec):
+    by: Several[str] = ()
+    along: str | None = None
+    direction: Literal["forward", "backward", "either"] = "forward"
+
+
+class Record(Spec):
+    shorthand = "of"
+
+    of: str
+    period: Time | None = None
+
+
+class Calibration(Spec):
+    parameter: str
+    measure: str
+    target: float
+    between: tuple[float, float]
+    tolerance: PositiveFloat = 0.03
+    stimuli: PositiveInt = 32
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.between[0] >= self.between[1]:
+            raise SettingError("between", '"between" must give a low value, then a higher one.')
+        return self
+
+
+class Phase(Spec):
+    duration: Time | None = None
+    steps: Annotated[int, Field(gt=0, lt=2**40)] | None = None
+    until: str | None = None
+    tolerance: PositiveFloat = 1e-6
+    stimuli: Shown = Shown.model_construct()
+    sequences: Sequences | None = None
+    epochs: PositiveInt = 1
+    order: Literal["shuffled", "given"] = "shuffled"
+    learn: Several[str] = ()
+    record: Several[Record] = ()
+    period: Time | None = None
+    calibrate: Calibration | None = None
+
+    @model_validator(mode="after")
+    def _has_a_length(self) -> Self:
+        if self.duration and self.steps:
+            raise SettingError("steps", 'give "duration" or "steps", not both.')
+        if not (self.duration or self.steps or self.until):
+            raise InputError('needs "duration", "steps" or "until".')
+        return self
+
+
+class ReadoutSpec(Slot):
+    base = Readout
+
+    plugin: InstanceOf[Readout]
+    conditions: Several[ConditionName] = ()
+
+
+class Headline(Spec):
+    shorthand = "of"
+
+    of: str
+    condition: ConditionName | None = None
+    label: str | None = None
+    paper: str | None = None
+
+
+class Panel(Slot):
+    base = Figure
+
+    plugin: InstanceOf[Figure]
+    title: str = ""
+    conditions: Several[ConditionName] = ()
+
+
+class FigureSpec(Spec):
+    shorthand = "panels"
+
+    panels: Several[Panel] = Field(min_length=1)
+    caption: str = ""
+    paper: str = ""
+
+    @classmethod
+    def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        if "panels" in settings:
+            return super().arrange(settings)
+        own = {key: value for key, value in settings.items() if key in cls.model_fields}
+        return own | {"panels": {k: v for k, v in settings.items() if k not in own}}
+
+
+class Expectation(Spec):
+    shorthand = "that"
+
+    that: str
+    says: str = ""
+
+
+class Presentation(Spec):
+    """The part of an experiment that figures and the report need. It names no input file."""
+
+    title: str = ""
+    description: str = ""
+    figures: dict[Title, FigureSpec] = Field(default_factory=dict)
+
+
+class Experiment(Presentation):
+    """One point's experiment: its condition is applied, and each `$name` has its value."""
+
+    model: Model
+    data: Data = Data.model_construct()
+    dt: Time = 1.0
+    precision: Literal["double", "single"] = "double"
+    seed: NonNegativeInt = 0
+    seeds: Annotated[int, Field(gt=0, le=100_000)] | None = None
+    phases: dict[Title, Phase] = Field(min_length=1)
+    readouts: dict[Name, ReadoutSpec] = Field(default_factory=dict)
+    summary: dict[Name, Headline] = Field(default_factory=dict)
+    expect: Several[Expectation] = ()

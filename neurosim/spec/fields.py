@@ -1,0 +1,175 @@
+"""The base of all specs, and the types of their fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
+from neurosim.errors import InputError, SettingError, suggest
+from neurosim.spec.document import Text
+from neurosim.spec.origin import Origin
+
+
+class Spec(BaseModel):
+    """Frozen, checked settings. An unknown key is an error that suggests a known one."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+    )
+
+    # A value that is not a mapping is short for `{shorthand: value}`.
+    shorthand: ClassVar[str | None] = None
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return the settings under the names of this spec's fields."""
+        refuse_unknown(settings, cls.setting_names())
+        return settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _arranged(cls, value: Any) -> Any:
+        if cls.shorthand and not isinstance(value, Mapping | cls):
+            value = {cls.shorthand: value}
+        return cls.arrange(value) if isinstance(value, Mapping) else value
+
+
+def refuse_unknown(settings: Mapping[str, Any], known: list[str]) -> None:
+    for key in settings:
+        if key not in known:
+            hint = suggest(key, known)
+            if ":" in key:
+                hint = " Put a space after the colon."
+            elif settings[key] is None and "Did you" not in hint:
+                hint = " Text that holds a comma needs quotes inside { }." + hint
+            raise SettingError(key, f'"{key}" is not a setting here.{hint}')
+
+
+S = TypeVar("S", bound=Spec)
+
+
+def validate(spec: type[S], origin: Origin) -> S:
+    """Check the value at `origin`, and report the first fault in the user's terms."""
+    try:
+        return spec.model_validate(origin.value)
+    except ValidationError as invalid:
+        fault = invalid.errors()[0]
+    for step in fault["loc"]:
+        origin /= step
+    context = fault.get("ctx", {})
+    setting = next((s for s in reversed(fault["loc"]) if isinstance(s, str) and s != "[key]"), "")
+    cause = context.get("error")
+    if isinstance(cause, InputError):
+        with origin.blamed():
+            raise cause
+    if cause is not None:
+        raise origin.error(f'"{setting}": {cause}')
+    if fault["type"] == "missing":
+        raise origin.error(f'"{setting}" is missing.')
+    wanted = re.sub(r"^\w+ should ", "", fault["msg"]).split(", unable to")[0].split(", got a")[0]
+    wanted = re.sub(r"a valid dictionary.*", "a mapping of keys to values", wanted)
+    wanted = wanted.replace("a valid tuple", "a list").replace("a valid string", "text")
+    wanted = re.sub(r" after validation.*", "", wanted)
+    found = "empty" if fault["input"] is None else f"{fault['input']!r:.60}"
+    hint = suggest(str(fault["input"]), re.findall(r"'(.*?)'", context.get("expected", "")))
+    hint = hint if "Did you" in hint else ""
+    raise origin.error(f'"{setting}" must {wanted}, not {found}.{hint}')
+
+
+def in_milliseconds(value: Any) -> Any:
+    """Turn `10 ms` or `0.02 s` into a number of milliseconds. Other values pass unchanged."""
+    match = isinstance(value, str) and re.fullmatch(rf"([-+]?{NUMBER})\s*(\w+)", value.strip())
+    if match and match[2] in MILLISECONDS:
+        return float(match[1]) * MILLISECONDS[match[2]]
+    return value
+
+
+def as_list(value: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def existing_path(value: Any) -> Path:
+    if not isinstance(value, str | Path):
+        raise InputError(f"expected the path of a file, not {value!r:.60}.")
+    try:
+        path = value.as_path() if isinstance(value, Text) else Path(value).expanduser().resolve()
+        if path.exists():
+            return path
+        nearby = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot open {value:.200}: {error}") from None
+    hint = suggest(path.name, nearby)
+    raise InputError(f"{path} does not exist.{hint if 'Did you' in hint else ''}")
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(NAME, value):
+        raise InputError(f'"{value}" is not a name. Use letters, digits and underscores.')
+    return value
+
+
+def _title(value: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,99}", value):
+        raise InputError(f'"{value}" is not a name. Use letters, digits, "_" and "-".')
+    return value
+
+
+@dataclass(frozen=True)
+class Refers:
+    """Marks a setting as the name of something, which the core checks before a run."""
+
+    to: Literal["result", "connection", "condition"]
+
+
+def references(spec: Spec) -> Iterator[tuple[str, str, str]]:
+    """Yield the setting, the sort of thing and the name of all that a spec refers to."""
+    def marks(annotation: Any) -> Iterator[Refers]:
+        if isinstance(annotation, Refers):
+            yield annotation
+        for argument in get_args(annotation):
+            yield from marks(argument)
+
+    for name, field in type(spec).model_fields.items():
+        value = getattr(spec, name)
+        for mark in [m for part in [field.annotation, *field.metadata] for m in marks(part)]:
+            for target in value.values() if isinstance(value, dict) else as_list(value):
+                yield field.alias or name, mark.to, target
+
+
+T = TypeVar("T")
+
+# A name that equations can use; and a freer one, for what only files and tables show.
+Name = Annotated[str, AfterValidator(_name)]
+Title = Annotated[str, AfterValidator(_title)]
+Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+Size = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)]
+Time = Annotated[float, BeforeValidator(in_milliseconds), Field(gt=0)]
+ExistingPath = Annotated[Path, BeforeValidator(existing_path)]
+ResultName = Annotated[str, Refers("result")]
+ConnectionName = Annotated[str, Refers("connection")]
+ConditionName = Annotated[str, Refers("condition")]

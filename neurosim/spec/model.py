@@ -1,0 +1,141 @@
+"""The spec of a circuit: parameters, layers, connections and rules."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, InstanceOf, model_validator
+
+from neurosim.arrays import Shape
+from neurosim.errors import InputError, SettingError
+from neurosim.kinds import Layer, Rule, Weights
+from neurosim.spec.fields import ExistingPath, Name, Several, Spec, as_list, existing_path
+from neurosim.spec.slots import Slot
+
+
+def _start(value: Any) -> Any:
+    if isinstance(value, str) and value.lower().endswith(".npy"):
+        return existing_path(value)
+    if not isinstance(value, str | int | float):
+        raise InputError("an initial value is a number, an expression or an .npy file.")
+    return str(value if isinstance(value, str) else float(value))
+
+
+def _shape(value: Any) -> Shape | str | None:
+    if value is None or isinstance(value, str):
+        return value
+    sizes = as_list(value)
+    if not sizes or not all(type(n) in (int, float) and n >= 1 and n % 1 == 0 for n in sizes):
+        raise InputError(
+            f'"shape" must be a whole number above 0, a list of them or a layer, not {value}.'
+        )
+    if math.prod(sizes) >= 2**40:
+        raise InputError(f"a layer of shape {value} cannot fit in memory.")
+    return tuple(map(int, sizes))
+
+
+def _lines(value: Any) -> Any:
+    is_lines = isinstance(value, list) and all(isinstance(line, str) for line in value)
+    return "\n".join(value) if is_lines else value
+
+
+Initial = dict[Name, Annotated[str | ExistingPath, BeforeValidator(_start)]]
+Equations = Annotated[str | None, BeforeValidator(_lines)]
+
+
+class WeightsSpec(Slot):
+    base = Weights
+    shorthand = "kind"
+
+    plugin: InstanceOf[Weights]
+
+
+class RuleSpec(Slot):
+    base = Rule
+    shorthand = "kind"
+
+    plugin: InstanceOf[Rule] | None = None
+    equations: Equations = None
+    every: Literal["step", "stimulus"] | None = None
+    initial: Initial = Field(default_factory=dict)
+    of: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        """The equations, whether the YAML or the plugin gives them."""
+        return self.plugin.equations if self.plugin else self.equations
+
+    @property
+    def form(self) -> Literal["equations", "update", "fit"]:
+        if self.plugin is None or self.text:
+            return "equations"
+        return "fit" if self.plugin.defines("fit") else "update"
+
+    @property
+    def each_step(self) -> bool:
+        return (self.every or (self.plugin or Rule).every) == "step"
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if (self.plugin is None) == (self.equations is None):
+            raise InputError('a rule has either a "kind" or "equations".')
+        if self.plugin and self.form == "update" and not self.plugin.defines("update"):
+            raise InputError(f'the rule "{self.kind}" has no equations, update() or fit().')
+        if self.of and self.form != "fit":
+            raise SettingError("of", '"of" is for fitted rules; this one learns step by step.')
+        if self.every and self.form == "fit":
+            raise SettingError("every", 'a fitted rule applies once, so it takes no "every".')
+        if self.initial and self.form != "equations":
+            raise SettingError("initial", '"initial" is for rules that are equations.')
+        return self
+
+
+class LayerSpec(Slot):
+    base = Layer
+    own_kinds: ClassVar[tuple[str, ...]] = ("input",)
+
+    plugin: InstanceOf[Layer] | None = None
+    shape: Annotated[Shape | str | None, BeforeValidator(_shape)] = None
+    source: str | None = Field(None, alias="from")
+    equations: Equations = None
+    method: Literal["euler"] = "euler"
+    initial: Initial = Field(default_factory=dict)
+    rule: RuleSpec | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if self.kind is None and not self.equations:
+            raise InputError('needs "equations", or a "kind" such as "input".')
+        if self.kind is None and not (self.shape or self.source):
+            raise InputError('needs a "shape", or a layer that it is fed "from".')
+        if self.plugin and not self.source:
+            raise InputError('needs a layer that it is fed "from".')
+        if self.kind:
+            spare = {"equations": self.equations, "initial": self.initial, "rule": self.rule}
+            spare_too = {"shape": self.shape} if self.plugin else {"from": self.source}
+            for key, value in {**spare, **spare_too}.items():
+                if value:
+                    raise SettingError(key, f'a layer of kind "{self.kind}" takes no "{key}".')
+        return self
+
+
+class ConnectionSpec(Spec):
+    source: str = Field(alias="from")
+    to: str
+    weights: WeightsSpec | None = None
+    rule: RuleSpec | None = None
+
+    @model_validator(mode="after")
+    def _has_weights(self) -> Self:
+        if not self.weights and not (self.rule and self.rule.form == "fit"):
+            raise InputError('needs "weights", such as {kind: zeros}, or a rule that fits them.')
+        return self
+
+
+class Model(Spec):
+    description: str = ""
+    parameters: dict[Name, Any] = Field(default_factory=dict)
+    require: Several[str] = ()
+    layers: dict[Name, LayerSpec] = Field(min_length=1)
+    connections: dict[Name, ConnectionSpec] = Field(default_factory=dict)

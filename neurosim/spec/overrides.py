@@ -1,0 +1,142 @@
+"""Changing a document by a parameter's name or a field's dotted path."""
+
+from __future__ import annotations
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from neurosim.errors import InputError, Location, suggest
+from neurosim.hooks import Shelf, registry
+from neurosim.kinds import Source
+from neurosim.spec.document import Text, Tree, read
+from neurosim.spec.experiment import Data, Experiment
+from neurosim.spec.origin import NAMED
+
+TOP_LEVEL = [*Experiment.setting_names(), "parameters", "conditions"]
+_ALTERNATIVES = {"steps": "duration", "duration": "steps"}
+
+
+def find_file(name: Text, shelf: Shelf) -> Path:
+    """Return the YAML file with this path or, failing that, the shipped one with this name."""
+    try:
+        path = name.as_path()
+        if path.is_file():
+            return path
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"cannot open {name:.200}: {error}") from None
+    shipped = registry().shipped(shelf)
+    if name in shipped:
+        return shipped[name]
+    nearby = [str(Path(name).with_name(file.name)) for file in path.parent.glob("*.y*ml") if name]
+    hint = suggest(name, [*shipped, *nearby])
+    raise InputError(f'"{name}" is neither a file nor one of the shipped {shelf}.{hint}')
+
+
+def inline_model(holder: Tree) -> None:
+    """Replace a model's name or path with the model."""
+    name = holder.get("model")
+    if isinstance(name, Text):
+        try:
+            model = read(find_file(name, "models"))
+        except InputError as error:
+            raise InputError(error.message, error.where or name.where) from None
+        holder["model"] = model["model"] if list(model) == ["model"] else model
+
+
+def subtree(parent: Tree, key: str) -> Tree:
+    """Return the mapping under a key, adding an empty one if there is none."""
+    if parent.get(key) is None:
+        parent.put(key, Tree(parent.where), parent.places.get(key, parent.where))
+    child = parent[key]
+    if not isinstance(child, Tree):
+        raise InputError(f'"{key}" must be a mapping of keys to values.', parent.places[key])
+    return child
+
+
+def conditions_of(tree: Tree) -> dict[str, Tree]:
+    conditions = subtree(tree, "conditions") if tree.get("conditions") else Tree(tree.where)
+    return {name: subtree(conditions, name) for name in conditions}
+
+
+def models_of(tree: Tree) -> list[Tree]:
+    holders = [tree, *conditions_of(tree).values()]
+    return [holder["model"] for holder in holders if isinstance(holder.get("model"), Tree)]
+
+
+def set_source(tree: Tree, source: Any, where: Location) -> None:
+    """Read other stimuli, by path or by kind, or none, and prepare them as before."""
+    if not isinstance(tree.get("data"), Tree):
+        tree.put("data", Tree(where), where)
+    data = tree["data"]
+    is_kind = (
+        isinstance(source, Text)
+        and source in [plugin.kind for plugin in registry().kinds(Source)]
+        and not Path(source).exists()
+    )
+    key = "kind" if is_kind else "path"
+    if source is None or key not in data or (is_kind and data["kind"] != source):
+        for setting in [k for k in data if k == "kind" or k not in Data.setting_names()]:
+            del data[setting]
+    data.pop(key, None)
+    if source is not None:
+        data.put(key, source, where)
+
+
+def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None:
+    parent, parent_key = root, ""
+    for index, step in enumerate(steps):
+        last = index == len(steps) - 1
+        named = parent_key in NAMED and index == 1
+        if named and step not in parent and not (last and isinstance(value, Tree)):
+            hint = suggest(step, parent)
+            raise InputError(f'there is no {NAMED[parent_key]} "{step}".{hint}', where)
+        if named and parent_key == "conditions" and not last:
+            # A condition's own keys are dotted paths.
+            condition = subtree(parent, step)
+            condition.put(".".join(steps[2:]), value, where)
+            inline_model(condition)
+            return
+        if not last:
+            if parent.get(step) is None:
+                parent.put(step, Tree(where), where)
+            if not isinstance(parent[step], Tree):
+                whole = ".".join(steps[: index + 1])
+                raise InputError(f'"{whole}" is not a mapping; set it as a whole.', where)
+            parent, parent_key = parent[step], step
+        elif value is None and step in parent:
+            del parent[step]
+        else:
+            if steps[0] == "phases" and index == 2:
+                parent.pop(_ALTERNATIVES.get(step, ""), None)
+            parent.put(step, copy.deepcopy(value), where)
+
+
+def override(tree: Tree, key: str, value: Any, where: Location) -> None:
+    """Set a parameter or a field, in the experiment and in each model that has it."""
+    name = key.removeprefix("model.parameters.").removeprefix("parameters.")
+    tables = [h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)]
+    steps = key.split(".")
+    if holders := [table for table in tables if name in table]:
+        for table in holders:
+            table.put(name, value, where)
+    elif name != key or steps[0] not in TOP_LEVEL:
+        hint = suggest(name.split(".")[0], [*(n for table in tables for n in table), *TOP_LEVEL])
+        if steps[0] in ("layers", "connections"):
+            hint = f' Did you mean "model.{key}"?'
+        raise InputError(f'"{name}" is not a parameter or the path of a field.{hint}', where)
+    elif key in ("data.path", "data.kind") or (key == "data" and isinstance(value, Text)):
+        set_source(tree, value, where)
+    elif steps[0] == "model" and len(steps) > 1:
+        faults = []
+        for model in models_of(tree):
+            try:
+                _set_path(model, steps[1:], value, where)
+            except InputError as error:
+                faults.append(error)
+        if faults and len(faults) == len(models_of(tree)):
+            raise faults[0]
+    else:
+        _set_path(tree, steps, value, where)
+        for holder in [tree, *conditions_of(tree).values()]:
+            inline_model(holder)

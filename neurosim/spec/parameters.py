@@ -1,0 +1,86 @@
+"""Giving each `$name` in a document its parameter's value."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from neurosim.equations.parser import NAME, EquationError, parse_expression
+from neurosim.equations.primitives import CONSTANTS, calculate
+from neurosim.equations.tree import symbols
+from neurosim.errors import InputError, Location, suggest
+from neurosim.spec.document import MAX_DEPTH, MAX_VALUES, Text, Tree
+from neurosim.spec.fields import in_milliseconds
+
+_REFERENCE = re.compile(rf"\$({NAME})")
+# Words for people, where a $ is just a $.
+_PROSE = {"caption", "description", "label", "paper", "says", "title"}
+
+
+class Substitution:
+    def __init__(self, parameters: Tree) -> None:
+        self.parameters = parameters
+        self.values: dict[str, Any] = {}
+        self.pending: list[str] = []
+        self.count = 0
+
+    def parameter(self, name: str, where: Location) -> Any:
+        if name not in self.parameters:
+            hint = suggest(name, self.parameters)
+            raise InputError(f'"${name}" is not a parameter.{hint}', where)
+        if name in self.pending or len(self.pending) > MAX_DEPTH:
+            loop = " → ".join([*self.pending, name])
+            raise InputError(f"parameters are defined by each other: {loop}.", where)
+        if name not in self.values:
+            self.pending.append(name)
+            value = in_milliseconds(self.apply(self.parameters[name]))
+            if isinstance(value, float) and not math.isfinite(value):
+                raise InputError(f'the parameter "{name}" is {value}.', self.parameters.places[name])
+            self.values[name] = value
+            self.pending.pop()
+        return self.values[name]
+
+    def text(self, text: Text) -> Any:
+        names = _REFERENCE.findall(text)
+        if not names:
+            return text
+        if _REFERENCE.fullmatch(text.strip()):
+            value = self.parameter(names[0], text.where)
+            # Copied through `apply`, so that lists of lists count towards the limit.
+            return self.apply(value) if isinstance(value, list | Tree) else value
+        try:
+            expression = parse_expression(_REFERENCE.sub(r"\1", text))
+        except EquationError:
+            return text
+        if not set(symbols(expression)) <= {*names, *CONSTANTS}:
+            return text
+        values = {name: self.parameter(name, text.where) for name in names}
+        try:
+            result = calculate(expression, values)
+        except InputError as error:
+            raise InputError(error.message, text.where) from None
+        return int(result) if result.is_integer() else result
+
+    def apply(self, value: Any) -> Any:
+        """Return a copy of a document's value with the parameters put in."""
+        self.count += 1
+        if self.count > 2 * MAX_VALUES:
+            raise InputError(f"parameters expand to over {MAX_VALUES:,} values.", self.parameters.where)
+        if isinstance(value, list):
+            return [self.apply(item) for item in value]
+        if not isinstance(value, Tree):
+            return self.text(value) if isinstance(value, Text) else value
+        tree = Tree(value.where)
+        for key, item in value.items():
+            if value is self.parameters:
+                filled = self.parameter(key, value.places[key])
+            elif key in _PROSE and isinstance(item, Text) and not _REFERENCE.fullmatch(item):
+                filled = item
+            else:
+                filled = self.apply(item)
+            tree.put(key, filled, value.places[key])
+            if isinstance(item, Text) and filled is not item and (found := _REFERENCE.search(item)):
+                name = found[1]
+                tree.from_parameter[key] = f'the parameter "{name}", at {self.parameters.places[name]}'
+        return tree

@@ -1,0 +1,1 @@
+"""Labelled stimuli, their preparation, and the order in which a phase shows them."""

@@ -1,0 +1,96 @@
+"""A set of labelled stimuli."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from neurosim.arrays import Array, Shape, real_numbers
+from neurosim.errors import InputError, describe_shape, suggest
+
+
+def _number(value: str | float) -> float:
+    try:
+        return float(value)
+    except ValueError:
+        return np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Stimuli:
+    images: Array
+    """The stimuli along the first axis. They need not be pictures."""
+    labels: Mapping[str, Array] = field(default_factory=dict)
+    """Numbers or text, one for each stimulus."""
+    maps: Mapping[str, Array] = field(default_factory=dict)
+    """What is known of each pixel, shaped like `images`. It is resized and mirrored with them."""
+    landmarks: Mapping[str, Array] = field(default_factory=dict)
+    """Known places, as (stimuli, 2) rows and columns. They move with the pixels too."""
+    credit: str = ""
+    """Where the stimuli come from, for the report."""
+
+    def __post_init__(self) -> None:
+        images = np.asarray(self.images)
+        if images.ndim == 0 or images.size == 0:
+            raise InputError(f"there are no stimuli: the array's shape is {images.shape}.")
+        images = real_numbers(images[:, None] if images.ndim == 1 else images, "the data")
+        labels = {name: np.asarray(values) for name, values in self.labels.items()}
+        for name, values in labels.items():
+            if values.shape != (len(images),):
+                raise InputError(
+                    f'the label "{name}" needs one value for each of {len(images)} stimuli, '
+                    f"but its shape is {describe_shape(values.shape)}."
+                )
+            if values.dtype.kind not in "biufU":
+                labels[name] = values.astype(str)
+        # A view, so that making it read-only later leaves the caller's array alone.
+        object.__setattr__(self, "images", images.view())
+        object.__setattr__(self, "labels", {name: v.view() for name, v in labels.items()})
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of one stimulus."""
+        return tuple(self.images.shape[1:])
+
+    def label(self, name: str) -> Array:
+        """Return a label's values. Letter case in its name does not matter."""
+        by_folded = {key.casefold(): values for key, values in self.labels.items()}
+        if name.casefold() not in by_folded:
+            hint = suggest(name, self.labels) or " It has no labels at all."
+            raise InputError(f'the data has no label "{name}".{hint}')
+        return self.labels.get(name, by_folded[name.casefold()])
+
+    def numbers(self, name: str, indices: Array | slice = slice(None)) -> Array:
+        """Return a label that must be a number for each of some stimuli."""
+        values = self.label(name)[indices]
+        numbers = np.array([_number(value) for value in values.tolist()])
+        if not np.isfinite(numbers).all():
+            first = int(np.argmin(np.isfinite(numbers)))
+            which = self.name(int(np.arange(len(self))[indices][first]))
+            found = "none" if str(values[first]) in ("", "nan") else f'"{values[first]}"'
+            raise InputError(f'the label "{name}" must be a number, but {which} has {found}.')
+        return numbers
+
+    def name(self, index: int) -> str:
+        """Return what to call a stimulus in a message."""
+        return str(self.labels["file"][index]) if "file" in self.labels else f"stimulus {index}"
+
+    def take(self, indices: Array) -> Stimuli:
+        if np.array_equal(indices, np.arange(len(self))):
+            return self
+
+        def picked(arrays: Mapping[str, Array]) -> dict[str, Array]:
+            return {name: values[indices] for name, values in arrays.items()}
+
+        return replace(
+            self,
+            images=self.images[indices],
+            labels=picked(self.labels),
+            maps=picked(self.maps),
+            landmarks=picked(self.landmarks),
+        )

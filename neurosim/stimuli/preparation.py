@@ -1,0 +1,111 @@
+"""From a source to the stimuli of a run: select, resize, split, mirror."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from neurosim.arrays import Array, Shape
+from neurosim.errors import InputError, describe_shape
+from neurosim.seeding import random_stream
+from neurosim.sharing import shared
+from neurosim.spec.experiment import Data, Mirror, Split
+from neurosim.spec.origin import Origin
+from neurosim.stimuli.collection import Stimuli
+from neurosim.stimuli.selection import group_numbers, select
+
+
+def resize_image(image: Array, size: Shape) -> Array:
+    """Resize to (rows, columns), bilinearly, with smoothing where it shrinks."""
+    if image.shape == size:
+        return image
+    if image.ndim != 2 or len(size) != 2:
+        raise InputError(
+            f"cannot resize stimuli of shape {describe_shape(image.shape)} to "
+            f"{describe_shape(size)}: both must be rows × columns."
+        )
+    from PIL import Image
+
+    picture = Image.fromarray(np.asarray(image, np.float32))
+    return np.asarray(picture.resize((size[1], size[0]), Image.Resampling.BILINEAR))
+
+
+def _resized(stimuli: Stimuli, size: Shape) -> Stimuli:
+    def each(images: Array) -> Array:
+        return np.stack([resize_image(image, size) for image in images])
+
+    images = each(stimuli.images)
+    scale = np.divide(size, stimuli.shape)
+    return replace(
+        stimuli,
+        images=images,
+        maps={name: each(values) for name, values in stimuli.maps.items()},
+        landmarks={name: (at + 0.5) * scale - 0.5 for name, at in stimuli.landmarks.items()},
+    )
+
+
+def _split(stimuli: Stimuli, split: Split, seed: int) -> Stimuli:
+    # Stimuli without labels have nothing in common that a split could leak.
+    if split.by is None or not stimuli.labels.keys() - {"file"}:
+        groups = np.arange(len(stimuli))
+    else:
+        groups = group_numbers(stimuli, [split.by])
+    count = int(groups.max()) + 1
+    if count < 2:
+        raise InputError(f"cannot split: there is only one {split.by or 'stimulus'}.")
+    held_out = min(max(round(split.test * count), 1), count - 1)
+    test = np.isin(groups, random_stream(seed, "split").permutation(count)[:held_out])
+    return replace(stimuli, labels={**stimuli.labels, "part": np.where(test, "test", "train")})
+
+
+def _mirrored(stimuli: Stimuli, mirror: Mirror, chosen: Array) -> Stimuli:
+    def extended(first: Mapping[str, Array], second: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: np.concatenate([first[name], second[name]]) for name in first}
+
+    twins = stimuli.take(chosen)
+    labels = dict(twins.labels)
+    for name, values in twins.labels.items():
+        if any(values is twins.label(wanted) for wanted in mirror.negate):
+            if values.dtype.kind not in "iuf":
+                raise InputError(f'cannot negate the label "{name}": it is not a number.')
+            labels[name] = 0 - values.astype(np.result_type(values, np.int8))
+    mirrored = np.arange(len(stimuli) + len(twins)) >= len(stimuli)
+    width = stimuli.shape[-1]
+    return replace(
+        stimuli,
+        images=np.concatenate([stimuli.images, twins.images[..., ::-1]]),
+        labels=extended(stimuli.labels, labels) | {"mirrored": mirrored},
+        maps=extended(stimuli.maps, {name: m[..., ::-1] for name, m in twins.maps.items()}),
+        landmarks=extended(
+            stimuli.landmarks,
+            {name: at * [1, -1] + [0, width - 1] for name, at in twins.landmarks.items()},
+        ),
+    )
+
+
+def load(data: Data, origin: Origin, preview: bool = False) -> Stimuli | None:
+    """Return the stimuli as their source gives them, or None if there is no source."""
+    if data.plugin is None:
+        return None
+    with (origin / "path").blamed():
+        return shared(data.plugin.preview if preview else data.plugin.load, data.resize)
+
+
+def prepare(stimuli: Stimuli, data: Data, origin: Origin, seed: int) -> Stimuli:
+    chosen = select(stimuli, data, origin)
+    if len(chosen) < len(stimuli):
+        stimuli = shared(Stimuli.take, stimuli, chosen)
+    if data.resize and data.resize != stimuli.shape:
+        with (origin / "resize").blamed():
+            stimuli = shared(_resized, stimuli, data.resize)
+    if data.split:
+        with (origin / "split" / "by").blamed():
+            stimuli = shared(_split, stimuli, data.split, seed)
+    if data.mirror:
+        origin /= "mirror"
+        chosen = select(stimuli, Data.model_construct(), origin, data.mirror.part)
+        with origin.blamed():
+            stimuli = shared(_mirrored, stimuli, data.mirror, chosen)
+    return stimuli

@@ -1,0 +1,121 @@
+"""Picking stimuli by their labels, and the order in which a phase shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosim.arrays import Array
+from neurosim.errors import InputError, suggest
+from neurosim.spec.experiment import Part, Phase, Selection
+from neurosim.spec.origin import Origin
+from neurosim.stimuli.collection import Stimuli
+
+
+def group_numbers(stimuli: Stimuli, labels: Sequence[str]) -> Array:
+    """Number the combinations of some labels' values, in order of first appearance."""
+    if not labels:
+        return np.zeros(len(stimuli), np.int64)
+    numbers: dict[tuple[str, ...], int] = {}
+    rows = zip(*(stimuli.label(name).astype(str).tolist() for name in labels), strict=True)
+    return np.array([numbers.setdefault(row, len(numbers)) for row in rows])
+
+
+def _matching(values: Array, name: str, wanted: str) -> Array:
+    if values.dtype.kind in "iuf":
+        try:
+            found = values == float(wanted)
+        except ValueError:
+            found = np.zeros(len(values), bool)
+    else:
+        found = values.astype(str) == wanted
+        if not found.any():
+            found = np.char.lower(values.astype(str)) == wanted.lower()
+    if not found.any():
+        hint = suggest(wanted, np.unique(values).astype(str).tolist())
+        raise InputError(f'no stimulus has "{wanted}" as its {name}.{hint}')
+    return np.asarray(found)
+
+
+def evenly(indices: Array, count: int | None) -> Array:
+    """Keep at most `count` indices, spread from first to last."""
+    if count is None or count >= len(indices):
+        return indices
+    return np.asarray(indices[np.arange(count) * len(indices) // count])
+
+
+def select(stimuli: Stimuli, selection: Selection, origin: Origin, part: Part = "all") -> Array:
+    """Return the indices of the stimuli that a selection picks from a part."""
+    keep = np.ones(len(stimuli), bool)
+    if part != "all" and "part" in stimuli.labels:
+        keep = np.char.lower(stimuli.labels["part"].astype(str)) == part
+    elif part == "test":
+        raise origin.error('there is no test part. Add "split" to the data.')
+    for name, wanted in selection.filter.items():
+        with (origin / "filter" / name).blamed():
+            keep &= np.any([_matching(stimuli.label(name), name, x) for x in wanted], axis=0)
+    indices = np.flatnonzero(keep)
+    if selection.one_per:
+        with (origin / "one_per").blamed():
+            groups = group_numbers(stimuli, selection.one_per)[indices]
+        indices = indices[np.sort(np.unique(groups, return_index=True)[1])]
+    for name, count in selection.first.items():
+        with (origin / "first" / name).blamed():
+            groups = group_numbers(stimuli, [name])[indices]
+        indices = indices[np.isin(groups, np.unique(groups)[:count])]
+    if not len(indices):
+        raise origin.error(f"no {'' if part == 'all' else part + ' '}stimulus is left to show.")
+    return evenly(indices, selection.at_most)
+
+
+@dataclass(frozen=True)
+class Presentations:
+    """Each showing of a stimulus, in order, and whether the states reset before it."""
+
+    stimuli: Array
+    resets: Array
+
+
+def sequences_of(stimuli: Stimuli, shown: Array, phase: Phase, origin: Origin) -> list[Array]:
+    """Group the shown stimuli into sequences, each in forward order, as positions in `shown`."""
+    if phase.sequences is None:
+        return list(np.arange(len(shown))[:, None])
+    by = list(phase.sequences.by)
+    # A mirror image is not the next view of the same thing.
+    if by and "mirrored" in stimuli.labels:
+        by.append("mirrored")
+    with (origin / "sequences" / "by").blamed():
+        groups = group_numbers(stimuli, by)[shown]
+    place = shown
+    if name := phase.sequences.along:
+        with (origin / "sequences" / "along").blamed():
+            place = stimuli.numbers(name, shown)
+    order = np.lexsort((place, groups))
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+
+def present(
+    sequences: list[Array], phase: Phase, learning: bool, rng: np.random.Generator
+) -> Presentations:
+    """Lay out a phase. Epochs and shuffling matter only while weights change step by step."""
+    direction = phase.sequences.direction if phase.sequences else "forward"
+    lengths = np.array([len(sequence) for sequence in sequences])
+    starts = np.cumsum(lengths) - lengths
+    forward = np.concatenate(sequences)
+    shown, resets = [], []
+    for _ in range(phase.epochs if learning else 1):
+        order = np.arange(len(sequences))
+        if learning and phase.order == "shuffled":
+            order = rng.permutation(order)
+        backward = np.full(len(sequences), direction == "backward")
+        if direction == "either":
+            backward = rng.random(len(sequences)) < 0.5
+        which = np.repeat(order, lengths[order])
+        first = np.cumsum(lengths[order]) - lengths[order]
+        place = np.arange(len(forward)) - np.repeat(first, lengths[order])
+        offset = np.where(backward[which], lengths[which] - 1 - place, place)
+        shown.append(forward[starts[which] + offset])
+        resets.append(place == 0)
+    return Presentations(np.concatenate(shown), np.concatenate(resets))

@@ -1,0 +1,41 @@
+"""Sharing the cores between our threads and BLAS's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    """Return how many threads a run may use: NEUROSIM_THREADS, or all cores that it has."""
+    wanted = os.environ.get("NEUROSIM_THREADS", "")
+    if wanted.isdecimal() and int(wanted):
+        return int(wanted)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Yield some threads. While they last, BLAS starts none of its own."""
+    from threadpoolctl import threadpool_limits
+
+    pool = ThreadPoolExecutor(count)
+    with threadpool_limits(1, "blas"):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_parallel(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
+    """Map a function that releases the GIL, as NumPy does, over jobs on all cores."""
+    if len(jobs) < 2:
+        return [function(job) for job in jobs]
+    with thread_pool(min(cores(), len(jobs))) as pool:
+        return list(pool.map(function, jobs))

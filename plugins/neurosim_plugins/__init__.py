@@ -1,0 +1,1 @@
+"""The plugins that ship with neurosim. They use only its public API."""

@@ -1,0 +1,24 @@
+"""The weights, functions and readouts that any circuit may need."""
+
+from neurosim import Plugin, hookimpl
+from neurosim_plugins.basics import functions, readouts, weights
+
+
+@hookimpl
+def neurosim_plugins() -> list[type[Plugin]]:
+    return [
+        weights.Constant,
+        weights.DenseWeights,
+        weights.LowRankWeights,
+        weights.Normal,
+        weights.OneToOneWeights,
+        weights.Uniform,
+        weights.Zeros,
+        functions.Clip,
+        functions.Relu,
+        functions.Sigmoid,
+        functions.SoftThreshold,
+        functions.Softplus,
+        readouts.Fields,
+        readouts.Mean,
+    ]

@@ -1,0 +1,113 @@
+"""Finding the stimuli, and their labels, in a folder or an array file."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from neurosim import Array, ExistingPath, InputError, Shape, Source, Stimuli, read_arrays, suggest
+from neurosim_plugins.files.images import SUFFIXES, read_images
+from neurosim_plugins.files.labels import read_labels
+
+
+def _natural(path: Path) -> list[int | str]:
+    """Sort 2.png before 10.png."""
+    parts = re.split(r"([0-9]+)", path.as_posix().casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        found = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}.") from None
+    return sorted(found, key=lambda path: (_natural(path), path.name))
+
+
+def _images_in(folder: Path) -> list[Path]:
+    return [path for path in _entries(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+
+
+def _listed_files(table: Path, names: Array) -> list[Path]:
+    paths: dict[Path, None] = {}
+    by_folded: dict[str, Path] | None = None
+    for name in names.tolist():
+        path = table.parent / name.replace("\\", "/")
+        if not path.is_file():
+            # Tables made on Windows or macOS need not match the letter case of the files.
+            by_folded = by_folded or {p.as_posix().casefold(): p for p in table.parent.rglob("*")}
+            if (found := by_folded.get(path.as_posix().casefold())) is None:
+                hint = suggest(path.name, [p.name for p in by_folded.values()])
+                hint = hint if "Did you" in hint else ""
+                raise InputError(f'{table} lists "{name}", which does not exist.{hint}')
+            path = found
+        if path in paths:
+            raise InputError(f'{table} lists "{name}" twice.')
+        paths[path] = None
+    return list(paths)
+
+
+def _from_table(table: Path, size: Shape | None) -> Stimuli:
+    labels = read_labels(table)
+    paths = _listed_files(table, labels["file"])
+    labels["file"] = np.char.replace(labels["file"], "\\", "/")
+    return Stimuli(read_images(paths, size), labels, credit=f"From the folder {table.parent.name}.")
+
+
+def _from_folder(folder: Path, size: Shape | None) -> Stimuli:
+    entries = _entries(folder)
+    if tables := [path for path in entries if path.name.casefold() == "labels.csv"]:
+        return _from_table(tables[0], size)
+    nested = [image for path in entries if path.is_dir() for image in _images_in(path)]
+    loose = _images_in(folder)
+    if nested and loose:
+        raise InputError(
+            f"{folder} has images both in subfolders and loose, such as {loose[0].name}. Move the "
+            "loose ones, or list those that you want in a labels.csv."
+        )
+    if not (paths := nested or loose):
+        raise InputError(
+            f"{folder} holds no images. It needs a labels.csv, one subfolder of images for each "
+            "identity, or just images."
+        )
+    labels = {"file": np.array([path.relative_to(folder).as_posix() for path in paths])}
+    if nested:
+        labels["identity"] = np.array([path.parent.name for path in paths])
+    return Stimuli(read_images(paths, size), labels, credit=f"From the folder {folder.name}.")
+
+
+def _from_arrays(path: Path) -> Stimuli:
+    arrays = read_arrays(path)
+    if not isinstance(arrays, dict):
+        arrays = {"images": arrays}
+    names = [name for name in arrays if name.casefold() == "images" or len(arrays) == 1]
+    if not names:
+        raise InputError(f'{path} has no array called "images". It has: {", ".join(arrays)}.')
+    try:
+        return Stimuli(arrays.pop(names[0]), arrays, credit=f"From the file {path.name}.")
+    except InputError as error:
+        raise InputError(f"{path}: {error.message}") from None
+
+
+class Files(Source):
+    """A folder of images, an .npz file or an .npy file.
+
+    A folder has a labels.csv, or one subfolder for each identity, or just images.
+    """
+
+    path: ExistingPath
+    """The folder or the file."""
+
+    def load(self, size: Shape | None) -> Stimuli:
+        if self.path.is_dir():
+            return _from_folder(self.path, size)
+        suffix = self.path.suffix.lower()
+        if suffix in (".csv", ".tsv"):
+            return _from_table(self.path, size)
+        if suffix in SUFFIXES:
+            return Stimuli(read_images([self.path], size), {"file": np.array([self.path.name])})
+        if suffix not in (".npy", ".npz"):
+            raise InputError(f"{self.path} is not a folder, an image, a table, an .npy or an .npz.")
+        return _from_arrays(self.path)

@@ -1,0 +1,90 @@
+"""Local Feature Analysis as a scikit-learn transformer."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted, check_scalar, validate_data
+
+from neurosim import Array, InputError
+from neurosim_plugins.lfa.modes import Modes, find_modes
+from neurosim_plugins.lfa.serial import pick_points, predict
+
+
+class LFA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Local Feature Analysis (Penev & Atick 1996) of (images, pixels) arrays.
+
+    Parameters
+    ----------
+    n_modes : int or None
+        The number of modes N, or None for as many as the images span.
+    noise : float
+        The noise n of the filter F = λ / (λ + n²), in the images' own units.
+
+    Attributes
+    ----------
+    components_ : (n_modes, pixels) array
+        The orthonormal modes of the uncentred images.
+    eigenvalues_ : (n_modes,) array
+        Their λ: the mean square, for one pixel, that each mode carries.
+    """
+
+    def __init__(self, n_modes: int | None = None, noise: float = 0.0) -> None:
+        self.n_modes = n_modes
+        self.noise = noise
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.n_modes is not None:
+            check_scalar(self.n_modes, "n_modes", Integral, min_val=1)
+        check_scalar(self.noise, "noise", Real, min_val=0)
+        X = validate_data(self, X, dtype=np.float64)
+        try:
+            modes = find_modes(X, self.n_modes)
+        except InputError as error:
+            sizes = f"n_samples={X.shape[0]}, n_features={X.shape[1]}"
+            raise InputError(f"n_modes: {error.message} ({sizes})") from None
+        self.components_, self.eigenvalues_ = modes.basis.T, modes.eigenvalues
+        return self
+
+    def _modes(self) -> Modes:
+        check_is_fitted(self)
+        return Modes(self.components_.T, self.eigenvalues_)
+
+    def transform(self, X: Any) -> Array:
+        """Return the output O = Kφ of each image, with one value for each pixel."""
+        return self._outputs(X)
+
+    def _outputs(self, X: Any) -> Array:
+        # Apart from `transform`, whose result scikit-learn may turn into a data frame.
+        kernel = self._modes().kernel(1, self.noise)
+        return kernel.apply(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Return the images of outputs. The noise filter is undone too."""
+        return self._modes().kernel(-1, self.noise).apply(check_array(X, dtype=np.float64))
+
+    def select(self, X: Any, n_points: int | None = None, error: float = 0.0) -> Array:
+        """Return the serial algorithm's flat indices, in order, with one row for each image.
+
+        It stops at `n_points` (by default, the number of modes), or once ‖O − O_rec‖² / ‖O‖² is
+        at most `error`. The rest of a row that has stopped early is -1.
+        """
+        basis = self._modes().basis
+        count = basis.shape[1] if n_points is None else n_points
+        check_scalar(count, "n_points", Integral, min_val=0)
+        check_scalar(error, "error", Real, min_val=0)
+        if count > basis.shape[1]:
+            raise InputError(
+                f"n_points is {count}, but {basis.shape[1]} points already recover all "
+                f"{basis.shape[1]} modes. Ask for no more points than modes."
+            )
+        return pick_points(basis, self._outputs(X), count, error).points
+
+    def predict_outputs(self, X: Any, points: Any) -> Array:
+        """Return O_rec: each image's output, as its values at its own points predict it."""
+        basis = self._modes().basis
+        pairs = zip(self._outputs(X), map(np.asarray, points), strict=True)
+        return np.array([predict(basis, output, own[own >= 0]) for output, own in pairs]) @ basis.T

@@ -1,0 +1,67 @@
+"""The modes of an ensemble, and the kernels that are made of them.
+
+The convention: Q has orthonormal columns, and λ is an eigenvalue of the uncentred correlation
+matrix R divided by the number of pixels V, as the paper's integral is (1/V) Σ. So λ and the
+noise n² are in squared grey levels, P = QQᵀ, and K = Q diag(F / √λ) Qᵀ with F = λ / (λ + n²).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosim import Array, LowRank, SettingError
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    basis: Array
+    """Q, as (pixels, modes)."""
+    eigenvalues: Array
+
+    def gains(self, power: float, noise: float) -> Array:
+        """Return (F / √λ) to a power, so that opposite powers undo each other."""
+        return np.asarray((np.sqrt(self.eigenvalues) / (self.eigenvalues + noise**2)) ** power)
+
+    def kernel(self, power: float, noise: float) -> LowRank:
+        """Return the paper's K⁽ⁿ⁾: K for 1, P for 0, the reconstructor for -1, R / V for -2."""
+        return LowRank(self.basis * self.gains(power, noise) if power else self.basis, self.basis)
+
+
+def check_count(wanted: int, count: int, pixels: int) -> None:
+    if wanted > (most := min(count, pixels)):
+        raise SettingError(
+            "modes",
+            f"{wanted} modes were asked for, but {count} images of {pixels} pixels have at most "
+            f"{most}. Ask for {most} or fewer, or give more images.",
+        )
+
+
+def find_modes(images: Array, wanted: int | None = None) -> Modes:
+    """Return the leading modes of (images, pixels), or all up to the numerical rank.
+
+    It diagonalises the smaller of two matrices: images × images (the snapshot method) or
+    pixels × pixels.
+    """
+    count, pixels = images.shape
+    check_count(wanted or 1, count, pixels)
+    snapshot = count < pixels
+    values, vectors = np.linalg.eigh(images @ images.T if snapshot else images.T @ images)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    rank = int(np.count_nonzero(values > values[0] * max(count, pixels) * np.finfo(float).eps))
+    if rank == 0:
+        raise SettingError("modes", "the images are all blank, so they have no modes.")
+    if (wanted or rank) > rank:
+        raise SettingError(
+            "modes",
+            f"{wanted} modes were asked for, but these {count} images span only {rank}: some are "
+            f"copies or mixtures of others. Ask for {rank} or fewer.",
+        )
+    values, basis = values[: wanted or rank], vectors[:, : wanted or rank]
+    if snapshot:
+        basis = images.T @ (basis / np.sqrt(values))
+        # Squaring the images cost the weak modes some digits. One Newton step restores QᵀQ = I.
+        basis = basis @ (1.5 * np.eye(len(values)) - 0.5 * (basis.T @ basis))
+    signs = np.where(basis.max(axis=0) >= -basis.min(axis=0), 1.0, -1.0)
+    return Modes(np.ascontiguousarray(basis * signs), values / (count * pixels))

@@ -1,0 +1,192 @@
+"""Measures of LFA's points: the serial algorithm's, random ones, and a network's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
+
+from neurosim import (
+    Array,
+    ConnectionName,
+    LowRank,
+    Readout,
+    Recordings,
+    ResultName,
+    SettingError,
+    Shape,
+    describe_shape,
+    shared,
+    unit_dimensions,
+)
+from neurosim_plugins.lfa.serial import pick_points, prediction_errors
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+Labels = ClassVar[Mapping[str, str]]
+# Two points are near if they are neighbours, diagonals included.
+NEAR_PIXELS = 1.5
+ERROR = "error ‖O − O_rec‖² / ‖O‖²"
+
+
+def _is_projector(weights: LowRank) -> bool:
+    identity = np.eye(weights.left.shape[1])
+    return np.array_equal(weights.left, weights.right) and np.allclose(
+        weights.left.T @ weights.left, identity, atol=1e-6
+    )
+
+
+def _over_stimuli(recording: DataArray, values: Array, *dimensions: str, **more: Any) -> DataArray:
+    """Label values as the stimuli of a recording are."""
+    from xarray import DataArray
+
+    labels = {name: c for name, c in recording.coords.items() if c.dims == ("stimulus",)}
+    return DataArray(values, labels | more, ("stimulus", *dimensions))
+
+
+def _final(recordings: Recordings, name: str, setting: str, units: int) -> tuple[Array, Shape]:
+    """Return a recording's last values as (stimuli, units), and the shape of its layer."""
+    array = recordings[name]
+    values = (array.isel(time=-1) if "time" in array.dims else array).values
+    if math.prod(values.shape[1:]) != units:
+        found = describe_shape(values.shape[1:])
+        raise SettingError(setting, f'"{name}" has {found} units, but P is for {units}.')
+    return values.reshape(len(values), -1).astype(float, copy=False), values.shape[1:]
+
+
+class _OfOutputs(Readout):
+    output: ResultName
+    """The recording of the output O."""
+    gram: ConnectionName
+    """The connection that holds P."""
+
+    def problem(self, recordings: Recordings) -> tuple[Array, Array, Shape]:
+        """Return Q, the outputs as (stimuli, pixels), and the shape of the grid."""
+        weights = recordings.weights(self.gram)
+        if not (isinstance(weights, LowRank) and shared(_is_projector, weights)):
+            raise SettingError("gram", f'"{self.gram}" is not P. Give it the rule lfa, with power: 0.')
+        return weights.left, *_final(recordings, self.output, "output", len(weights.left))
+
+
+class Serial(_OfOutputs):
+    """The serial algorithm of LFA: add the point where the output is worst predicted."""
+
+    numbers: Labels = {"error": "error of the serial algorithm's points"}
+    arrays: Labels = {
+        "order": "rank of each point, from 1; 0 where there is none",
+        "errors": ERROR,
+    }
+
+    points: PositiveInt
+    """The most points to pick."""
+    error: NonNegativeFloat = 0
+    """Stop sooner, once ‖O − O_rec‖² / ‖O‖² is at most this."""
+
+    def measure(self, recordings: Recordings) -> dict[str, Any]:
+        basis, outputs, shape = self.problem(recordings)
+        modes = basis.shape[1]
+        if self.points > modes:
+            raise SettingError("points", f"{self.points} points are more than the {modes} modes.")
+        picks = shared(pick_points, basis, outputs, modes)
+        keep = (picks.points >= 0) & (picks.errors[:, :-1] > self.error)
+        keep[:, self.points :] = False
+        order = np.zeros(outputs.shape, np.int32)
+        stimuli, ranks = np.nonzero(keep)
+        order[stimuli, picks.points[keep]] = ranks + 1
+        like = recordings[self.output]
+        return {
+            "error": picks.errors[np.arange(len(keep)), keep.sum(axis=1)].mean(),
+            "order": _over_stimuli(like, order.reshape(-1, *shape), *unit_dimensions(shape)),
+            "errors": _over_stimuli(like, picks.errors, "points", points=np.arange(modes + 1)),
+        }
+
+
+class RandomPoints(_OfOutputs):
+    """The error of points drawn at random, and the overlap that chance gives."""
+
+    numbers: Labels = {
+        "error": "error of random points",
+        "overlap": "overlap that chance gives",
+    }
+    arrays: Labels = {"errors": ERROR}
+
+    points: PositiveInt
+    """How many points to draw."""
+
+    def measure(self, recordings: Recordings) -> dict[str, Any]:
+        basis, outputs, _ = self.problem(recordings)
+        pixels, modes = basis.shape
+        if self.points > modes:
+            raise SettingError("points", f"{self.points} points are more than the {modes} modes.")
+        rng = recordings.random("random points")
+        drawn = np.array([rng.choice(pixels, modes, replace=False) for _ in outputs])
+        counts = np.unique([self.points, *np.linspace(0, modes, 9).round().astype(int)])
+        errors = np.array([prediction_errors(basis, outputs, list(drawn[:, :n])) for n in counts]).T
+        return {
+            "error": errors[:, counts == self.points].mean(),
+            "overlap": self.points / pixels,
+            "errors": _over_stimuli(recordings[self.output], errors, "points", points=counts),
+        }
+
+
+def _near(points: Array, shape: Shape) -> Array:
+    """Return, for each pixel, whether it is one of some points or near one."""
+    offsets = np.indices([3] * len(shape)).reshape(len(shape), 1, -1) - 1
+    offsets = offsets[..., (offsets[:, 0] ** 2).sum(axis=0) <= NEAR_PIXELS**2]
+    places = np.array(np.unravel_index(points, shape))[..., None] + offsets
+    near = np.zeros(math.prod(shape), bool)
+    near[np.ravel_multi_index(tuple(places), shape, mode="clip")] = True
+    return near
+
+
+class VersusSerial(_OfOutputs):
+    """Compares a network's active units with as many of the serial algorithm's points."""
+
+    numbers: Labels = {
+        "error": "error of the network's points",
+        "serial_error": "error of as many serial points",
+        "overlap": "share of its points that the serial algorithm picks",
+        "near_overlap": f"the same, within {NEAR_PIXELS} pixels",
+        "chance_overlap": "overlap of as many random points",
+        "chance_near_overlap": f"the same, within {NEAR_PIXELS} pixels",
+        "active": "active units",
+    }
+    arrays: Labels = {"errors": ERROR, "counts": "active units", "overlaps": "overlap"}
+
+    of: ResultName
+    """The recording of the network. A unit is active where its size is above `above`."""
+    above: NonNegativeFloat = 0
+    """For a sigmoid's rate, half its maximum."""
+
+    def measure(self, recordings: Recordings) -> dict[str, Any]:
+        basis, outputs, shape = self.problem(recordings)
+        rates, _ = _final(recordings, self.of, "of", len(basis))
+        if self.of.partition("/")[0] != self.output.partition("/")[0] and not np.array_equal(
+            recordings.stimuli(self.of).images, recordings.stimuli(self.output).images
+        ):
+            raise SettingError("of", f'"{self.of}" and "{self.output}" are of different stimuli.')
+        active = [np.flatnonzero(np.abs(rate) > self.above) for rate in rates]
+        counts = np.array([len(points) for points in active])
+        serial = shared(pick_points, basis, outputs, basis.shape[1])
+        picked = [row[:count][row[:count] >= 0] for row, count in zip(serial.points, counts, strict=True)]
+        pairs = list(zip(active, picked, strict=True))
+        overlaps = np.array([np.isin(own, picks).sum() / max(len(own), 1) for own, picks in pairs])
+        near = np.array([_near(picks, shape) for picks in picked])
+        errors = prediction_errors(basis, outputs, active)
+        like = recordings[self.of]
+        return {
+            "error": errors.mean(),
+            "serial_error": np.mean([row[len(p)] for row, p in zip(serial.errors, picked, strict=True)]),
+            "overlap": overlaps.mean(),
+            "near_overlap": np.mean([z[own].sum() / max(len(own), 1) for z, own in zip(near, active, strict=True)]),
+            "chance_overlap": np.mean([len(picks) for picks in picked]) / len(basis),
+            "chance_near_overlap": near.mean(),
+            "active": counts.mean(),
+            "errors": _over_stimuli(like, errors),
+            "counts": _over_stimuli(like, counts),
+            "overlaps": _over_stimuli(like, overlaps),
+        }

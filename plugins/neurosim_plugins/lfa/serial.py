@@ -1,0 +1,86 @@
+"""The serial sparsification algorithm (eqs. 16 to 18), and the error of any set of points.
+
+An output is O = Qc. Predicting it from its values at some points projects c on those points'
+rows of Q. So all work is on vectors of N modes, and P is never formed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosim import Array, in_parallel
+
+# Images that share each matrix product.
+_BATCH = 32
+# Below this share of the power, what is left of an output is rounding.
+_EXHAUSTED = 1e-26
+
+
+@dataclass(frozen=True, eq=False)
+class Picks:
+    points: Array
+    """Flat indices, (images, points), in order. They are -1 once an image has stopped."""
+    errors: Array
+    """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
+
+
+def _pick(basis: Array, coefficients: Array, count: int, error: float) -> Picks:
+    images, modes = coefficients.shape
+    rows = np.arange(images)
+    residual = coefficients.copy()
+    power = np.einsum("in,in->i", residual, residual)
+    points, errors = np.full((images, count), -1), np.empty((images, count + 1))
+    errors[:, 0] = power > 0
+    # The picked rows of Q, made orthonormal: a factor of P′ that grows by one row a step.
+    factor = np.zeros((images, count, modes))
+    misfit = np.empty((images, len(basis)))
+    for step in range(count):
+        going = errors[:, step] > max(error, _EXHAUSTED)
+        if not going.any():
+            errors[:, step:] = errors[:, step, None]
+            break
+        best = np.abs(np.matmul(residual, basis.T, out=misfit), out=misfit).argmax(axis=1)
+        new, earlier = basis[best] * going[:, None], factor[:, :step]
+        # Twice, since one pass of Gram-Schmidt leaves an error that grows with P′'s condition.
+        for _ in range(2):
+            new -= (np.matmul(earlier, new[:, :, None]).transpose(0, 2, 1) @ earlier)[:, 0]
+        new /= np.where(going, np.linalg.norm(new, axis=1), 1)[:, None]
+        factor[:, step] = new
+        residual -= new * np.einsum("in,in->i", new, residual)[:, None]
+        points[rows[going], step] = best[going]
+        errors[:, step + 1] = np.einsum("in,in->i", residual, residual) / np.where(power, power, 1)
+    return Picks(points, errors)
+
+
+def pick_points(basis: Array, outputs: Array, count: int, error: float = 0.0) -> Picks:
+    """Add the worst-predicted point, until there are `count` or the error is at most `error`."""
+    coefficients = outputs @ basis
+    batches = np.array_split(coefficients, -(-len(outputs) // _BATCH))
+    parts = in_parallel(lambda batch: _pick(basis, batch, count, error), batches)
+    return Picks(np.vstack([p.points for p in parts]), np.vstack([p.errors for p in parts]))
+
+
+def predict(basis: Array, output: Array, points: Array) -> Array:
+    """Return the coefficients of O_rec, given one output and the flat indices of some points."""
+    rows = basis[points]
+    if 0 < len(points) < basis.shape[1]:
+        orthonormal, triangle = np.linalg.qr(rows.T)
+        pivots = np.abs(np.diag(triangle))
+        if pivots.min() > 1e-7 * pivots.max():
+            return np.asarray(orthonormal @ np.linalg.solve(triangle.T, output[points]))
+    # Some of the points predict each other exactly, so P′ has no inverse.
+    return np.asarray(np.linalg.lstsq(rows, output[points], rcond=1e-10)[0])
+
+
+def prediction_errors(basis: Array, outputs: Array, points: list[Array]) -> Array:
+    """Return ‖O − O_rec‖² / ‖O‖² for each output and its own points."""
+    coefficients = outputs @ basis
+
+    def error(index: int) -> float:
+        wanted = coefficients[index]
+        missed = wanted - predict(basis, outputs[index], points[index])
+        return float(missed @ missed / (wanted @ wanted or 1))
+
+    return np.array(in_parallel(error, range(len(outputs))))

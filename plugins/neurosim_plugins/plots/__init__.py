@@ -1,0 +1,9 @@
+"""General figures: curves, bars and images of any result."""
+
+from neurosim import Plugin, hookimpl
+from neurosim_plugins.plots import charts, pictures
+
+
+@hookimpl
+def neurosim_plugins() -> list[type[Plugin]]:
+    return [charts.Bars, charts.Curves, pictures.FieldMaps, pictures.Images]

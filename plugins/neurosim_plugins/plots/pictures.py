@@ -1,0 +1,128 @@
+"""Layers' activity and receptive fields, as pictures."""
+
+from __future__ import annotations
+
+from string import ascii_lowercase
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from neurosim import Array, Figure, ResultName, Results, Several
+from neurosim_plugins.plots.selecting import Labelled, one_point
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import SubFigure
+    from matplotlib.image import AxesImage
+    from xarray import DataArray
+
+# Of the whole row of tiles, and of one, in inches.
+_ROW_WIDTH, _TILE_WIDTH = 8.0, 1.7
+
+
+def as_picture(values: Array) -> Array:
+    """Lay a layer of any shape out in two dimensions."""
+    values = np.atleast_2d(values)
+    return np.hstack(list(values.reshape(-1, *values.shape[-2:])))
+
+
+def stimuli_of(results: Results, name: str, condition: str = "") -> DataArray:
+    """Return one point's final values of a result, as (stimulus, *layer shape)."""
+    array = one_point(results[name], condition)
+    array = array.isel(time=-1) if "time" in array.dims else array
+    return array if "stimulus" in array.dims else array.expand_dims("stimulus")
+
+
+def spaced(total: int, count: int) -> list[int]:
+    """Return up to `count` indices, spread evenly, so that they are seldom of one person."""
+    return [index * total // min(count, total) for index in range(min(count, total))]
+
+
+def grid_size(rows: int, columns: int, picture: Array, extra: float = 0.4) -> tuple[float, float]:
+    height, width = as_picture(picture).shape
+    tile = min(_TILE_WIDTH, _ROW_WIDTH / columns)
+    return tile * columns + 0.2, rows * tile * min(max(height / width, 0.2), 2) + extra
+
+
+def tiles(canvas: SubFigure, rows: int, columns: int) -> Any:
+    grid = canvas.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.set(xticks=[], yticks=[], frame_on=False)
+    return grid
+
+
+def show(axes: Axes, values: Array, scale: Array | None = None, signed: bool = False) -> AxesImage:
+    """Draw grey levels over the range of `scale`, or signed values centred on zero."""
+    picture, scale = as_picture(values), values if scale is None else scale
+    aspect: Any = "auto" if len(picture) == 1 else None
+    if not signed:
+        return axes.imshow(picture, cmap="gray", vmin=scale.min(), vmax=scale.max(), aspect=aspect)
+    reach = float(np.abs(scale).max()) or 1
+    return axes.imshow(picture, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect=aspect)
+
+
+class Images(Figure):
+    """Layers' activity as pictures: a column for each result, and a row for each stimulus."""
+
+    of: Labelled
+    """The results to show: a name, a list, or a mapping from titles to names."""
+    stimuli: PositiveInt = 3
+    """How many stimuli to show, spread evenly over the phase's."""
+    same_scale: Several[ResultName] = ()
+    """Results to draw in grey, on one scale. Any other with both signs is centred on zero."""
+
+    def _columns(self, results: Results) -> dict[str, Array]:
+        arrays = {name: stimuli_of(results, name).values for name in self.of.values()}
+        return {name: values[spaced(len(values), self.stimuli)] for name, values in arrays.items()}
+
+    def size(self, results: Results) -> tuple[float, float]:
+        columns = list(self._columns(results).values())
+        return grid_size(max(map(len, columns)), len(self.of), columns[0][0], 0.9)
+
+    def draw(self, canvas: SubFigure, results: Results) -> None:
+        columns = self._columns(results)
+        grid = tiles(canvas, max(map(len, columns.values())), len(self.of))
+        for column, (title, name) in zip(grid.T, self.of.items(), strict=True):
+            values = scale = columns[name]
+            if name in self.same_scale:
+                scale = np.concatenate([columns[n].ravel() for n in self.same_scale if n in columns])
+            signed = name not in self.same_scale and values.min() < 0
+            images = [show(axes, v, scale, signed) for axes, v in zip(column, values, strict=False)]
+            column[0].set_title(title)
+            canvas.colorbar(images[0], ax=list(column), location="bottom", shrink=0.8, pad=0.02, aspect=14)
+
+
+class FieldMaps(Figure):
+    """The receptive fields from `fields` readouts, beside a picture that shows their places."""
+
+    of: Labelled
+    """The `fields` output of each readout, one for each row."""
+    over: ResultName
+    """The picture on which the places are marked, such as a mean image."""
+
+    def size(self, results: Results) -> tuple[float, float]:
+        fields = one_point(results[next(iter(self.of.values()))]).values
+        return grid_size(len(self.of), len(fields) + 2, fields[0], 0.5)
+
+    def draw(self, canvas: SubFigure, results: Results) -> None:
+        from matplotlib.patheffects import withStroke
+
+        rows = {label: one_point(results[name]) for label, name in self.of.items()}
+        first = next(iter(rows.values()))
+        left, right = canvas.subfigures(1, 2, width_ratios=[1.5, len(first) + 0.7])
+        key, grid = tiles(left, 1, 1)[0, 0], tiles(right, len(rows), len(first))
+        show(key, stimuli_of(results, self.over).values[0])
+        key.set_title("places")
+        outline = [withStroke(linewidth=2, foreground="white")]
+        for letter, axes, field in zip(ascii_lowercase, grid[0], first, strict=False):
+            axes.set_title(f"{letter}  {field['place'].item()}")
+            if "at_row" in field.coords and field.ndim == 2:
+                place = int(field["at_column"]), int(field["at_row"])
+                key.plot(*place, "o", color="C1", mec="white")
+                key.annotate(letter, place, (4, 2), textcoords="offset points", weight="bold", path_effects=outline)
+        for row, (label, fields) in zip(grid, rows.items(), strict=True):
+            row[0].set_ylabel(label, size=10)
+            for axes, field in zip(row, fields.values, strict=False):
+                image = show(axes, field / (np.abs(field).max() or 1), signed=True)
+        right.colorbar(image, ax=grid, label="weight / the field's largest", ticks=[-1, 0, 1], pad=0.02, shrink=0.85)

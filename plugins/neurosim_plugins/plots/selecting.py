@@ -1,0 +1,62 @@
+"""Getting from a result, with its conditions and seeds, to what one mark in a figure shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from neurosim import ResultName
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+
+def _by_label(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return value
+    return {str(name): name for name in (value if isinstance(value, list | tuple) else [value])}
+
+
+# One result, a list of them, or a mapping from the label that each should have.
+Labelled = Annotated[dict[str, ResultName], BeforeValidator(_by_label), Field(min_length=1)]
+
+
+def words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def by_condition(array: DataArray) -> Iterator[tuple[str, DataArray]]:
+    """Yield each condition's name, or "" if there are none, and its part of an array."""
+    if "condition" not in array.dims:
+        yield "", array
+        return
+    for condition in array["condition"].values.tolist():
+        yield condition, array.sel(condition=condition, drop=True)
+
+
+def one_point(array: DataArray, condition: str = "") -> DataArray:
+    """Return an array at the first seed, under a condition or else the first that has it."""
+    if condition and condition in array["condition"].values:
+        array = array.sel(condition=condition, drop=True)
+    array = array.isel({"condition": 0, "seed": 0}, drop=True, missing_dims="ignore")
+    # Other points may have had more stimuli or times, which leaves padding here.
+    for dimension in array.dims:
+        if array.isel({dimension: -1}).isnull().all() or dimension == "time":
+            array = array.dropna(dimension, how="all")
+    return array
+
+
+def mean_and_spread(array: DataArray, keep: list[str]) -> tuple[DataArray, DataArray | None]:
+    """Average over all other dimensions. The spread is the standard deviation over seeds."""
+    array = array.mean([name for name in array.dims if name not in (*keep, "seed")])
+    if array.sizes.get("seed", 1) < 2:
+        return array.squeeze("seed") if "seed" in array.dims else array, None
+    mean, count = array.mean("seed"), array.count("seed")
+    return mean, (((array - mean) ** 2).sum("seed") / (count - 1).clip(1)) ** 0.5
+
+
+def axis_label(array: DataArray) -> str:
+    units = array.attrs.get("units")
+    return str(array.attrs.get("long_name", words(array.name))) + (f" ({units})" if units else "")

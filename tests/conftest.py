@@ -1,0 +1,48 @@
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import settings
+
+import neurosim
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def faces():
+    """The folder of real face data sets, which are not part of the repository."""
+    folder = os.environ.get("NEUROSIM_FACES")
+    if not folder:
+        pytest.skip("NEUROSIM_FACES does not name a folder of real faces")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write an experiment, from text or from a dict whose arrays become .npy files."""
+    numbers = itertools.count()
+
+    def plain(value):
+        if isinstance(value, np.ndarray):
+            np.save(path := tmp_path / f"array{next(numbers)}.npy", value)
+            return path.name
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def write(spec, name="experiment.yaml"):
+        text = spec if isinstance(spec, str) else yaml.safe_dump(plain(spec), sort_keys=False)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def run(write):
+    return lambda spec, data=None, **options: neurosim.run(write(spec), data, **options)

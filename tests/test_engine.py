@@ -1,0 +1,122 @@
+"""The native engine against the plain NumPy loop, on every path that it can take."""
+
+import numpy as np
+import pytest
+from oracle import Oracle, assert_agrees
+from random_circuits import GROUPS, random_experiment
+
+from neurosim import Stimuli
+from neurosim.engines.native import cache, channels, driver, engine, sending
+from neurosim.engines.native.worker import Worker
+
+
+def check_random_circuit(run, seed):
+    spec, images = random_experiment(seed)
+    assert_agrees(run(spec, Stimuli(images, {"group": GROUPS})), Oracle(spec, images).run(GROUPS))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_circuits(run, seed):
+    check_random_circuit(run, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5, 20))
+def test_more_random_circuits(run, seed):
+    check_random_circuit(run, seed)
+
+
+def sparse_network(form, threshold, units=320, rank=48):
+    rng = np.random.default_rng(1)
+    basis = np.linalg.qr(rng.normal(size=(units, rank)))[0]
+    weights = {"kind": "low_rank", "left": basis * rng.uniform(1, 2, rank), "right": basis}
+    if form == "dense":
+        weights = {"kind": "dense", "file": weights["left"] @ basis.T}
+    equations = (
+        "du/dt = (-u + input - 2 * inhibition) / 5\n"
+        "rate = sign(u) * max(abs(u) - max(start + slope * t, 0), 0)"
+    )
+    return {
+        "model": {
+            "parameters": dict(zip(["start", "slope"], threshold, strict=True)),
+            "layers": {"eye": {"kind": "input"}, "net": {"from": "eye", "equations": equations}},
+            "connections": {"P": {"from": "net", "to": "net.inhibition", "weights": weights}},
+        },
+        "phases": {"settle": {"steps": 60, "period": 10, "record": ["net.rate", "net.inhibition"]}},
+    }
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    """Each worker that runs, with the widths that it chose."""
+    seen, choose = {}, Worker.choose_width
+
+    def spy(worker):
+        choose(worker)
+        seen.setdefault(worker, set()).add(int(worker.plan[driver.WIDTH]))
+
+    monkeypatch.setattr(Worker, "choose_width", spy)
+    monkeypatch.setattr(engine, "SLICE_WORK", 200_000)
+    return seen
+
+
+ACTIVITY = {"sparse": (1.9, 0), "dense": (0, 0), "thickening": (2.5, -0.05), "thinning": (0, 0.05)}
+
+
+@pytest.mark.parametrize("form", ["low_rank", "dense"])
+@pytest.mark.parametrize("activity", ACTIVITY)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_each_sending_path(run, workers, monkeypatch, form, activity, threads):
+    monkeypatch.setenv("NEUROSIM_THREADS", str(threads))
+    spec = sparse_network(form, ACTIVITY[activity])
+    images = np.random.default_rng(2).normal(size=(21, 320))
+    assert_agrees(run(spec, images), Oracle(spec, images).run())
+    assert len(workers) == threads
+    for worker, widths in workers.items():
+        assert max(widths) > 1 if activity != "sparse" else form != "dense" or max(widths) == 1
+        columns = worker.channels["P.w"].table[sending.COLUMNS_USED]
+        assert (columns > 0) == (form == "low_rank" and activity != "dense")
+
+
+def test_columns_stay_within_their_budget(run, workers, monkeypatch):
+    monkeypatch.setenv("NEUROSIM_THREADS", "1")
+    monkeypatch.setattr(channels, "COLUMN_BYTES", 50 * 320 * 8)
+    spec = sparse_network("low_rank", ACTIVITY["sparse"])
+    images = np.random.default_rng(2).normal(size=(21, 320))
+    results = run(spec, images)
+    assert_agrees(results, Oracle(spec, images).run())
+    assert (results["settle/net.rate"] != 0).any(["stimulus", "time"]).sum() > 100
+    assert [w.channels["P.w"].arrays[sending.COLUMNS].shape for w in workers] == [(50, 320)]
+
+
+def test_single_precision_is_single_throughout(run):
+    spec = sparse_network("low_rank", ACTIVITY["thickening"])
+    images = np.random.default_rng(2).normal(size=(21, 320))
+    results = run(spec | {"precision": "single"}, images)
+    assert results["settle/net.rate"].dtype == np.float32
+    assert_agrees(results, Oracle(spec, images).run(), 2e-5)
+
+
+def test_settled_stimuli_leave_the_batch_at_their_own_times(run, workers):
+    spec = sparse_network("dense", ACTIVITY["dense"])
+    spec["phases"] = {"settle": {"until": "steady", "steps": 500, "record": ["net.rate"]}}
+    images = np.random.default_rng(2).normal(size=(150, 320)) * np.geomspace(1e-3, 1e3, 150)[:, None]
+    results = run(spec, images)
+    assert_agrees(results, Oracle(spec, images).run())
+    assert len(np.unique(results["settle/stop_time"])) > 20
+    assert results["settle/stopped"].all()
+
+
+def test_parameters_and_sizes_need_no_new_kernel(run):
+    spec = {
+        "model": {
+            "parameters": {"tau": 3, "units": 4},
+            "layers": {"a": {"shape": "$units", "equations": "drate/dt = (2 - rate) / tau"}},
+        },
+        "phases": {"go": {"steps": 2, "record": ["a.rate"]}},
+    }
+    run(spec)
+    compiled = cache.compile_kernel.cache_info().misses
+    results = run(spec, overrides={"tau": 4, "units": 7, "dt": 2, "phases.go.steps": 3})
+    assert cache.compile_kernel.cache_info().misses == compiled
+    np.testing.assert_allclose(results["go/a.rate"], np.full((1, 7), 2 * (1 - 0.5**3)))
