@@ -30,6 +30,7 @@ data:
   views: 2
   poses: 0
   wobble: 4
+  light_jitter: 12
   resize: [64, 60]
   split: {by: identity, test: 0.2}
   mirror: train
@@ -54,7 +55,7 @@ readouts:
     of: K
     conditions: dense
     # Shares of the way down and across. They suit whole heads that fill the frame.
-    at: &places {mouth: [0.79, 0.5], nose: [0.63, 0.5], eye: [0.46, 0.34], jaw: [0.82, 0.74], cheek: [0.6, 0.7]}
+    at: &places {mouth: [0.76, 0.5], nose: [0.64, 0.5], eye: [0.47, 0.36], jaw: [0.82, 0.73], cheek: [0.6, 0.7]}
   P: {kind: fields, of: P, at: *places, conditions: dense}
   brightness: {kind: mean, of: show/retina.rate, conditions: dense}
   unexplained: {kind: mean, of: show/image.share, conditions: dense}

@@ -18,6 +18,7 @@ data:
   views: 2
   poses: 0
   wobble: 4
+  light_jitter: 12
   resize: [64, 60]
   split: {by: identity, test: 0.2}
   mirror: train
@@ -54,8 +55,8 @@ conditions:
     phases.settle.stimuli.at_most: 16
     phases.settle.tolerance: 1e-3
     phases.settle.calibrate:
-      {parameter: alpha, measure: sum(network.active), target: $modes, between: [1, 5000],
-       tolerance: 0.1, stimuli: 4}
+      {parameter: alpha, measure: sum(network.active), target: $modes, between: [1, 2000],
+       tolerance: 0.1, stimuli: 4, out_of_reach: nearest}
     phases.watch: null
     phases.course: null
   normalised:
@@ -75,8 +76,6 @@ conditions:
 
 readouts:
   network: {kind: versus_serial, of: settle/network.active, output: settle/output.rate, gram: P}
-  serial:
-    {kind: serial, output: settle/output.rate, gram: P, points: $modes, conditions: [hopfield, paper]}
   random:
     {kind: random_points, output: settle/output.rate, gram: P, points: $points, conditions: hopfield}
 
@@ -110,25 +109,25 @@ figures:
     kind: network_points
     of: settle/network.active
     over: settle/retina.rate
-    serial: serial.order
-    conditions: [paper, hopfield, normalised, latching]
+    serial: network.serial_order
+    conditions: [hopfield, normalised, latching, paper]
   errors:
     caption: >
-      a: How well a set of points predicts the whole output O. Small marks are single faces, and
+      a: The error of Ô, the whole output as its values at some points predict it. Small marks are single faces, and
       large ones are means. A network on the solid line is as good as the serial algorithm.
       b: The share of each network's points that the serial algorithm picks too.
     panels:
       - kind: point_errors
-        serial: serial.errors
+        serial: network.serial_errors
         random: random.errors
         errors: network.errors
         counts: network.counts
         conditions: [hopfield, normalised, latching, paper]
       - kind: bars
         of: {same pixel: network.overlap, within 1.5 pixels: network.near_overlap}
-        marks: [network.chance_overlap, network.chance_near_overlap]
+        marks: [network.chance, network.near_chance]
         y_label: overlap with the serial algorithm
-        y_range: [0, 1.25]
+        y_range: [0, 1.02]
         conditions: [hopfield, normalised, latching, paper]
   dynamics:
     caption: >
@@ -155,5 +154,5 @@ figures:
     kind: settling
     of: watch/network.active
     over: settle/retina.rate
-    serial: serial.order
+    serial: network.serial_order
     points: $points

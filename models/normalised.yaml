@@ -6,8 +6,10 @@ parameters:
   noise: 0.25       # n of the noise filter, in grey levels
   alpha: 1          # with no self-inhibition, it diverges if this is much larger
   theta: 0.8        # threshold, in standard deviations of the scaled output
+  start: 1
+  fall: 5
   tau: 10 ms
-  step: $tau / 20   # a stable dt, for experiments to use
+  step: 0.08 * $tau  # a stable dt, for experiments to use
 require: [alpha >= 0, theta >= 0, tau > 0]
 layers:
   retina: {kind: input}
@@ -19,10 +21,16 @@ layers:
       scale = 1 / sqrt(pxx)
       sd = sqrt(mean((scale * input)^2))
       drive = where(sd > 0, scale * input / sd, 0)
-      du/dt = (-u + drive - alpha * (scale * inhibition - rate)) / tau
-      active = abs(u) > theta
+      others = scale * inhibition - rate
+      # Many active units that say the same make the network stiff, as on a plain background.
+      # It slows down while that lasts, which changes neither its path nor where it ends.
+      slowing = max(1, alpha * sum(rate * others) / max(sum(rate^2), 1e-30))
+      du/dt = (-u + drive - alpha * others) / (tau * slowing)
+      dbar/dt = (theta - bar) / (fall * tau)
+      active = abs(u) > bar
       rate = active * u
       scaled = scale * rate
+    initial: {bar: start * theta}
 connections:
   K: {from: retina, to: output.drive, rule: {kind: lfa, modes: $modes, power: 1, noise: $noise}}
   P:

@@ -3,8 +3,8 @@
 The names here are the public API, for users and for plugins alike.
 """
 
-from neurosim.api import report, run, validate
-from neurosim.arrays import Array, Shape, read_array, read_arrays
+from neurosim.api import load_stimuli, report, run, validate
+from neurosim.arrays import Array, Shape, as_picture, read_array, read_arrays
 from neurosim.circuit.operators import Dense, LowRank, OneToOne, Operator
 from neurosim.errors import (
     InputError,
@@ -76,10 +76,12 @@ __all__ = [
     "Stimuli",
     "Time",
     "Weights",
+    "as_picture",
     "describe_shape",
     "hookimpl",
     "in_parallel",
     "load",
+    "load_stimuli",
     "read_array",
     "read_arrays",
     "read_text",

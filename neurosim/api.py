@@ -16,16 +16,23 @@ from neurosim.results.folder import STIMULI_FILE, claimed, load, save
 from neurosim.results.report import remove_figures, write_report
 from neurosim.running.study import StudyProgress, check_study, run_study
 from neurosim.sharing import sharing
-from neurosim.spec.document import Text, dump
-from neurosim.spec.overrides import set_source
+from neurosim.spec import fields
+from neurosim.spec.document import Text, Tree, adopt, dump
+from neurosim.spec.experiment import Data
+from neurosim.spec.origin import Origin
+from neurosim.spec.overrides import override, set_source
 from neurosim.spec.study import Study, load_study
+from neurosim.stimuli import preparation
 from neurosim.stimuli.collection import Stimuli
 
-Data = str | Path | Array | Stimuli | None
+DataArgument = str | Path | Array | Stimuli | None
 
 
 def _read(
-    experiment: str | Path, data: Data, seed: int | None, overrides: Mapping[str, Any] | None
+    experiment: str | Path,
+    data: DataArgument,
+    seed: int | None,
+    overrides: Mapping[str, Any] | None,
 ) -> tuple[Study, Stimuli | None]:
     if not isinstance(experiment, str | Path):
         raise InputError(f"an experiment is a name or a path, not a {type(experiment).__name__}.")
@@ -47,7 +54,7 @@ def _running() -> Iterator[None]:
 
 def simulate(
     experiment: str | Path,
-    data: Data,
+    data: DataArgument,
     out: Path | None,
     seed: int | None,
     engine: str,
@@ -70,7 +77,7 @@ def simulate(
 
 def run(
     experiment: str | Path,
-    data: Data = None,
+    data: DataArgument = None,
     out: str | Path | None = None,
     seed: int | None = None,
     engine: str = "native",
@@ -92,7 +99,7 @@ def run(
 
 
 def validate(
-    experiment: str | Path, data: Data = None, overrides: Mapping[str, Any] | None = None
+    experiment: str | Path, data: DataArgument = None, overrides: Mapping[str, Any] | None = None
 ) -> None:
     """Raise `InputError` for the first fault that can be found without simulating."""
     study, given = _read(experiment, data, None, overrides)
@@ -103,3 +110,18 @@ def validate(
 def report(folder: str | Path) -> Path:
     """Draw a run's figures and report again, without simulating. Return the report's path."""
     return write_report(load(folder), Path(folder).expanduser())
+
+
+def load_stimuli(source: str | Path, settings: Mapping[str, Any] | None = None) -> Stimuli:
+    """Read a path or a source's name, with any of the settings that `data:` takes."""
+    tree = Tree(Location("data"))
+    set_source(tree, adopt(source, tree.where), tree.where)
+    for key, value in (settings or {}).items():
+        where = Location(f"--set {key}")
+        override(tree, f"data.{key.removeprefix('data.')}", adopt(value, where), where)
+    origin = Origin(tree["data"], tree.where)
+    with _running():
+        data = fields.validate(Data, origin)
+        stimuli = preparation.load(data, origin)
+        assert stimuli is not None
+        return preparation.prepare(stimuli, data, origin, seed=0)

@@ -47,3 +47,9 @@ def read_array(path: Path) -> Array:
     if isinstance(loaded, dict):
         raise InputError(f"{path} is an archive of arrays; save the one you mean with numpy.save.")
     return real_numbers(loaded, path.name)
+
+
+def as_picture(values: Array) -> Array:
+    """Lay an array of any shape out in two dimensions, with its leading axes side by side."""
+    values = np.atleast_2d(values)
+    return np.hstack(list(values.reshape(-1, *values.shape[-2:])))

@@ -95,7 +95,9 @@ class Registry:
         files: dict[str, Path] = {}
         for file in sorted(file for folder in folders for file in folder.glob("*.yaml")):
             if files.setdefault(file.stem, file) != file:
-                raise InputError(f'two {shelf} are called "{file.stem}": {files[file.stem]}, {file}.')
+                raise InputError(
+                    f'two {shelf} are called "{file.stem}": {files[file.stem]}, {file}.'
+                )
         return files
 
 

@@ -34,7 +34,7 @@ class Plugin(Spec):
 
     def defines(self, method: str) -> bool:
         """Say whether this plugin has its own version of an optional method."""
-        return getattr(type(self), method).__module__ != __name__
+        return bool(getattr(type(self), method).__module__ != __name__)
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,9 @@ def functions(width):
         return result.ravel()
 
     return {
-        **{n: getattr(np, n) for n in ["abs", "sign", "exp", "sqrt", "tanh", "sin", "cos", "where"]},
+        **{
+            n: getattr(np, n) for n in ["abs", "sign", "exp", "sqrt", "tanh", "sin", "cos", "where"]
+        },
         "sum": reduction(np.sum),
         "mean": reduction(np.mean),
         "max": reduction(np.max, np.maximum),
@@ -99,7 +101,9 @@ class Oracle:
 
     def in_layer(self, layer, text):
         width = self.size(layer)
-        return np.broadcast_to(self.evaluate(text, width, lambda n: self.get(f"{layer}.{n}")), width)
+        return np.broadcast_to(
+            self.evaluate(text, width, lambda n: self.get(f"{layer}.{n}")), width
+        )
 
     def get(self, reference):
         """A variable's value, from the present states and weights."""
@@ -114,7 +118,9 @@ class Oracle:
             if sign == "=":
                 return self.in_layer(layer, text)
             if (layer, name) not in self.states:
-                self.states[layer, name] = self.in_layer(layer, str(spec.get("initial", {}).get(name, 0)))
+                self.states[layer, name] = self.in_layer(
+                    layer, str(spec.get("initial", {}).get(name, 0))
+                )
             return self.states[layer, name]
         total = self.get(spec["from"]) if name == "input" and "from" in spec else 0
         for key, connection in self.connections.items():
@@ -208,7 +214,9 @@ class Oracle:
                 if owner in self.connections:
                     results[f"{name}/{recorded}"] = self.learned[owner, "w"]
                 else:
-                    results[f"{name}/{recorded}"] = np.array([shown[i].kept[recorded] for i in indices])
+                    results[f"{name}/{recorded}"] = np.array(
+                        [shown[i].kept[recorded] for i in indices]
+                    )
             if "until" in phase:
                 results[f"{name}/stop_time"] = np.array([shown[i].steps * self.dt for i in indices])
         return results

@@ -65,8 +65,9 @@ def random_experiment(seed):
             layer["rule"] = {"equations": rule, "initial": {"theta": 0.2}, "every": every}
             known.append("theta")
             learn.append(name)
+        pull = expression(rng, [*known, "rate", "lead"], 2)
         lines = [
-            f"du/dt = (-u + tanh(drive + back + {expression(rng, [*known, 'rate', 'lead'], 2)})) / tau",
+            f"du/dt = (-u + tanh(drive + back + {pull})) / tau",
             f"v <- tanh({expression(rng, [*known, 'rate', 'clock'], 2)})",
             "dclock/dt = 1 - clock * mean(abs(u))",
             f"rate = tanh(u + {expression(rng, known, 1)})",
@@ -90,7 +91,9 @@ def random_experiment(seed):
                 every = "step" if "/dt" in text else str(rng.choice(["step", "stimulus"]))
                 connections[key]["rule"] = {"equations": text, "every": every}
                 learn.append(key)
-    recorded = [f"{name}.{variable}" for name in names for variable in ("rate", "u", "drive", "clock")]
+    recorded = [
+        f"{name}.{variable}" for name in names for variable in ("rate", "u", "drive", "clock")
+    ]
     phases = {
         "train": {
             "steps": int(rng.integers(1, 4)),
@@ -108,5 +111,9 @@ def random_experiment(seed):
             phase["sequences"] = {"by": "group"}
         if rng.random() < 0.5:
             phase["period"] = 0.5 * int(rng.integers(1, phase["steps"] + 1))
-    model = {"parameters": {"tau": 2, "gain": 0.8, "eta": 0.05}, "layers": layers, "connections": connections}
+    model = {
+        "parameters": {"tau": 2, "gain": 0.8, "eta": 0.05},
+        "layers": layers,
+        "connections": connections,
+    }
     return {"model": model, "dt": 0.5, "phases": phases}, rng.normal(size=(STIMULI, PIXELS))

@@ -73,7 +73,8 @@ def test_each_sending_path(run, workers, monkeypatch, form, activity, threads):
     assert_agrees(run(spec, images), Oracle(spec, images).run())
     assert len(workers) == threads
     for worker, widths in workers.items():
-        assert max(widths) > 1 if activity != "sparse" else form != "dense" or max(widths) == 1
+        if activity != "sparse" or form == "dense":
+            assert (max(widths) > 1) == (activity != "sparse")
         columns = worker.channels["P.w"].table[sending.COLUMNS_USED]
         assert (columns > 0) == (form == "low_rank" and activity != "dense")
 
@@ -100,7 +101,9 @@ def test_single_precision_is_single_throughout(run):
 def test_settled_stimuli_leave_the_batch_at_their_own_times(run, workers):
     spec = sparse_network("dense", ACTIVITY["dense"])
     spec["phases"] = {"settle": {"until": "steady", "steps": 500, "record": ["net.rate"]}}
-    images = np.random.default_rng(2).normal(size=(150, 320)) * np.geomspace(1e-3, 1e3, 150)[:, None]
+    images = (
+        np.random.default_rng(2).normal(size=(150, 320)) * np.geomspace(1e-3, 1e3, 150)[:, None]
+    )
     results = run(spec, images)
     assert_agrees(results, Oracle(spec, images).run())
     assert len(np.unique(results["settle/stop_time"])) > 20

@@ -104,9 +104,13 @@ class _Builder:
         if layer.plugin:
             fitted = f"{name}.#fitted" if layer.plugin.defines("fit") else None
             shapes = self.shapes[name], self.shapes[owner_of(source)]
-            self.graph.add(f"{name}.rate", Transform(source, layer.plugin, shapes, fitted), here, (name,))
+            self.graph.add(
+                f"{name}.rate", Transform(source, layer.plugin, shapes, fitted), here, (name,)
+            )
             if fitted:
-                self.graph.learners[name] = Learner("fit", layer.plugin, False, (source,), (fitted,), here)
+                self.graph.learners[name] = Learner(
+                    "fit", layer.plugin, False, (source,), (fitted,), here
+                )
         elif layer.kind:
             self.graph.add(f"{name}.rate", Define(Symbol(STIMULUS), name), here)
         else:
@@ -124,15 +128,18 @@ class _Builder:
                 parts[f"{name}.#{connection}"] = Send(source, f"{connection}.w"), here
             operation, here = next(iter(parts.values()))
             if len(parts) > 1:
-                terms: list[Expression] = [self.graph.add(n, *part, (name,)) for n, part in parts.items()]
+                terms: list[Expression] = [
+                    self.graph.add(n, *part, (name,)) for n, part in parts.items()
+                ]
                 operation = Define(reduce(lambda a, b: Call("+", (a, b)), terms))
             self.graph.add(f"{name}.{target}", operation, here, (name,))
 
     def add_equations(self, name: str) -> None:
         layer, here = self.model.layers[name], self.origin / "layers" / name
         names = {variable: Symbol(f"{name}.{variable}") for variable in self.variables(name)}
+        links = self.origin / "connections"
         notes = {
-            target: f"That input is named at {(self.origin / 'connections' / found[0] / 'to').where}."
+            target: f"That input is named at {(links / found[0] / 'to').where}."
             for target, found in self.inputs[name].items()
             if found
         }
@@ -146,8 +153,12 @@ class _Builder:
         if layer.rule:
             activity = ""
             if layer.rule.form == "fit":
-                activity = self.variable(layer.rule.of or layer.source or name, here / "rule" / "of")
-            builder = RuleBuilder(self.graph, name, layer.rule, self.model.parameters, here / "rule")
+                activity = self.variable(
+                    layer.rule.of or layer.source or name, here / "rule" / "of"
+                )
+            builder = RuleBuilder(
+                self.graph, name, layer.rule, self.model.parameters, here / "rule"
+            )
             builder.on_layer(names, self.shapes[name], activity)
 
     def initial(self, scope: Scope, state: str, value: str | Path) -> Expression:
@@ -166,7 +177,9 @@ class _Builder:
         post, pre = ends = self.ends[name]
         if connection.weights:
             with (here / "weights").blamed():
-                weights = first_weights(connection.weights.plugin, name, ends, self.shapes, self.seed)
+                weights = first_weights(
+                    connection.weights.plugin, name, ends, self.shapes, self.seed
+                )
                 self.graph.memory[f"{name}.w"] = check_weights(weights, ends, self.shapes)
         if connection.rule:
             names = {"pre": self.variable(connection.source, here / "from")}
@@ -175,7 +188,9 @@ class _Builder:
             for side, layer in {"pre": pre, "post": post}.items():
                 names |= {f"{side}.{v}": f"{layer}.{v}" for v in self.variables(layer)}
             activity = self.variable(connection.rule.of or connection.source, here / "rule" / "of")
-            builder = RuleBuilder(self.graph, name, connection.rule, self.model.parameters, here / "rule")
+            builder = RuleBuilder(
+                self.graph, name, connection.rule, self.model.parameters, here / "rule"
+            )
             builder.on_connection(names, self.shapes[post], activity)
 
     def add_probes(self) -> list[str]:
@@ -186,7 +201,10 @@ class _Builder:
             if phase.until and phase.until != "steady":
                 probes[probe_name(name, "until")] = phase.until, here / "until"
             if phase.calibrate:
-                probes[probe_name(name, "measure")] = phase.calibrate.measure, here / "calibrate" / "measure"
+                probes[probe_name(name, "measure")] = (
+                    phase.calibrate.measure,
+                    here / "calibrate" / "measure",
+                )
         for probe, (text, origin) in probes.items():
             add_probe(self.graph, probe, text, variables, self.model.parameters, origin)
         return list(probes)
@@ -213,7 +231,9 @@ class _Builder:
         for name in graph.states:
             if isinstance(value := graph.memory.get(name), np.ndarray):
                 extent = tuple(graph.sizes[axis] for axis in graph.axes[name]) or (1,)
-                graph.memory[name] = np.broadcast_to(value if len(extent) == 2 else value.ravel(), extent)
+                graph.memory[name] = np.broadcast_to(
+                    value if len(extent) == 2 else value.ravel(), extent
+                )
 
     def build(self) -> Circuit:
         graph = self.graph

@@ -61,7 +61,10 @@ class Graph:
             order = list(TopologicalSorter(needs).static_order())
         except CycleError as error:
             loop = [name for name in error.args[1][:-1] if "#" not in name]
-            raise self.origins[loop[0]].error(
+            # Start at an equation, which is where the cure goes.
+            first = next((n for n in loop if isinstance(self.operations[n], Define)), loop[0])
+            loop = loop[loop.index(first) :] + loop[: loop.index(first)]
+            raise self.origins[first].error(
                 f"a loop has no state in it: {' → '.join([*loop, loop[0]])}. "
                 'Make one of these a state, with "<-" or "d…/dt".'
             ) from None
@@ -90,7 +93,9 @@ class Graph:
             for name, operation in self.operations.items():
                 growing |= self.widen(name, self._result_axes(operation))
             for name, state in self.states.items():
-                growing |= self.widen(name, self.axes_of(state.change) + self.axes_of(state.initial))
+                growing |= self.widen(
+                    name, self.axes_of(state.change) + self.axes_of(state.initial)
+                )
         for name, operation in self.operations.items():
             if isinstance(operation, Reduce):
                 self.operations[name] = replace(operation, axis=self._reduced_axis(operation))
@@ -116,12 +121,19 @@ class Graph:
                 return expression
             if len(axes) == 1:
                 return self.helper(owner_of(name), Define(expression), self.origins[name], axes)
-            return replace(expression, arguments=tuple(lifted(a, name) for a in expression.arguments))
+            return replace(
+                expression, arguments=tuple(lifted(a, name) for a in expression.arguments)
+            )
 
         for name, state in self.states.items():
             if len(self.axes[name]) == 2:
                 self.states[name] = replace(state, change=lifted(state.change, name))
         for name, operation in list(self.operations.items()):
-            if isinstance(operation, Define | Reduce) and len(self.axes_of(operation.expression)) == 2:
-                self.operations[name] = replace(operation, expression=lifted(operation.expression, name))
+            if (
+                isinstance(operation, Define | Reduce)
+                and len(self.axes_of(operation.expression)) == 2
+            ):
+                self.operations[name] = replace(
+                    operation, expression=lifted(operation.expression, name)
+                )
         self.sort()

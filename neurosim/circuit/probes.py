@@ -36,7 +36,7 @@ class _ProbeScope(Scope):
     def hint(self, name: str) -> str:
         owned = [known for known in self.names if known.endswith(f".{name}")]
         if owned:
-            return f' Did you mean "{owned[0]}"?'
+            return f' Did you mean "{owned[-1]}"?'
         return suggest(name, [*self.names, *self.parameters, "steady"])
 
     def reduced_axis(self, value: Expression) -> str:
@@ -50,7 +50,12 @@ class _ProbeScope(Scope):
 
 
 def add_probe(
-    graph: Graph, name: str, text: str, variables: list[str], parameters: Mapping[str, Any], origin: Origin
+    graph: Graph,
+    name: str,
+    text: str,
+    variables: list[str],
+    parameters: Mapping[str, Any],
+    origin: Origin,
 ) -> None:
     names = {variable: Symbol(variable) for variable in variables}
     scope = _ProbeScope(graph, owner_of(name), (), names, parameters, origin)

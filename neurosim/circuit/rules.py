@@ -110,7 +110,9 @@ class RuleBuilder:
         else:
             raise self.origin.error('the rule reads the target\'s "rate", but it has none.')
 
-    def add_synapse_equations(self, axes: Axes, copies: dict[str, Expression], shape: Shape) -> None:
+    def add_synapse_equations(
+        self, axes: Axes, copies: dict[str, Expression], shape: Shape
+    ) -> None:
         forms = {e.target: e.form for e in rule_equations(self.rule, self.origin)}
         if forms.get("w", "defined") == "defined":
             raise self.origin.error('a rule must change the weights: "w <- …" or "dw/dt = …".')
@@ -133,7 +135,7 @@ class RuleBuilder:
         for equation in equations:
             if equation.form == "integrated" and not self.rule.each_step:
                 raise self.origin.error(
-                    f'a rule that applies once a stimulus has no dt: write "{equation.target} <- …".'
+                    f'a rule applied once a stimulus has no dt: write "{equation.target} <- …".'
                 )
             scope.add_equation(equation, self.origin / "equations", None)
         states = [equation.target for equation in equations if equation.form != "defined"]
@@ -148,7 +150,12 @@ class RuleBuilder:
         self.learner((), tuple(f"{self.owner}.{name}" for name in states))
 
     def start(
-        self, name: str, value: Path | str | float, axes: Axes, shape: Shape, known: Mapping[str, Any]
+        self,
+        name: str,
+        value: Path | str | float,
+        axes: Axes,
+        shape: Shape,
+        known: Mapping[str, Any],
     ) -> None:
         variable = f"{self.owner}.{name}"
         if not isinstance(value, Path):

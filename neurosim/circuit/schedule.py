@@ -150,7 +150,15 @@ def make_schedule(
             moments[name] = _without_repeats(mask, pace[name])
     updates = tuple(name for name in sorted(learn) if circuit.learners[name].form == "update")
     return Schedule(
-        tuple(front), moments, tuple(back), tuple(resets), tuple(states), rules, updates, until, pace
+        tuple(front),
+        moments,
+        tuple(back),
+        tuple(resets),
+        tuple(states),
+        rules,
+        updates,
+        until,
+        pace,
     )
 
 

@@ -65,7 +65,9 @@ class Scope:
 
     def checked(self, expression: Expression | str) -> Expression:
         with self.origin.blamed():
-            return self.lower(parse_expression(expression) if isinstance(expression, str) else expression)
+            return self.lower(
+                parse_expression(expression) if isinstance(expression, str) else expression
+            )
 
     def lower(self, expression: Expression) -> Expression:
         if isinstance(expression, Number):

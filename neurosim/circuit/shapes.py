@@ -34,7 +34,9 @@ def layer_shapes(model: Model, origin: Origin, stimulus: Shape) -> dict[str, Sha
         layer, here = model.layers[name], origin / "layers" / name
         if name in waiting:
             loop = " → ".join([*waiting[waiting.index(name) :], name])
-            raise here.error(f'layers take their shapes from each other: {loop}. Give one a "shape".')
+            raise here.error(
+                f'layers take their shapes from each other: {loop}. Give one a "shape".'
+            )
         if isinstance(layer.shape, tuple):
             shape = layer.shape
         elif other := layer.shape or layer.source:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from neurosim import api
-from neurosim.cli import display
+from neurosim.cli import display, survey
 from neurosim.errors import InputError, Location, NeurosimError
-from neurosim.results.folder import unused_folder
+from neurosim.results.folder import unused_path
 from neurosim.results.report import write_report
 from neurosim.spec.document import parse
 
@@ -27,11 +27,15 @@ Experiment = Annotated[
 ]
 Data = Annotated[
     str | None,
-    typer.Option(metavar="PATH|NAME", help="A folder of images, an .npz or .npy file, or a source."),
+    typer.Option(
+        metavar="PATH|NAME", help="A folder of images, an .npz or .npy file, or a source."
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter, or a field by its dotted path."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a parameter, or a field by its dotted path."
+    ),
 ]
 
 
@@ -50,17 +54,24 @@ def run(
     experiment: Experiment,
     data: Data = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder. Default: a new one in runs/."),
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The first seed.")] = None,
-    engine: Annotated[str, typer.Option(metavar="NAME", help="What advances the circuit.")] = "native",
+    engine: Annotated[
+        str, typer.Option(metavar="NAME", help="What advances the circuit.")
+    ] = "native",
     settings: Settings = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the run in --out.")
+    ] = False,
 ) -> None:
     """Run an experiment, and write its results, figures and report to a folder."""
-    folder = out.expanduser() if out else unused_folder(Path(experiment).stem)
+    folder = out.expanduser() if out else unused_path(Path(experiment).stem)
     with display.progress_bars() as progress:
-        results = api.simulate(experiment, data, folder, seed, engine, _overrides(settings), overwrite, progress)
+        results = api.simulate(
+            experiment, data, folder, seed, engine, _overrides(settings), overwrite, progress
+        )
     display.show_results(results)
     with display.working("drawing the figures"):
         report = write_report(results, folder)
@@ -80,6 +91,41 @@ def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder
     with display.working("drawing the figures"):
         path = api.report(run)
     display.say(f"Report: {path}")
+
+
+@app.command()
+def data(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH|NAME", help="A folder, an .npz or .npy file, or a source's name."
+        ),
+    ],
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="A setting of `data:`, such as resize=[64,60]."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The contact sheet. Default: a new .png in runs/."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the file at --out.")
+    ] = False,
+) -> None:
+    """Show what is read from a data set: counts, sizes, labels and a contact sheet."""
+    path = out.expanduser() if out else unused_path(f"{Path(source).resolve().stem}-sheet", ".png")
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError("the contact sheet must be a .png, .pdf or .svg file.", Location("--out"))
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    with display.working("reading the data"):
+        stimuli = api.load_stimuli(source, _overrides(settings))
+    survey.show_stimuli(stimuli)
+    survey.save_contact_sheet(stimuli, path)
+    display.say(f"Contact sheet: {path}")
 
 
 @app.command("list")

@@ -68,7 +68,9 @@ def show_results(results: Results) -> None:
         for headline in results.headlines:
             spread = "" if headline.spread is None else f" ± {format_number(headline.spread, 2)}"
             paper = f" (paper: {headline.paper})" if headline.paper else ""
-            numbers.add_row(headline.name, format_number(headline.value) + spread, headline.label + paper)
+            numbers.add_row(
+                headline.name, format_number(headline.value) + spread, headline.label + paper
+            )
         console().print(numbers)
     elif recorded := {name: a for name, a in results.items() if not name.startswith("parameters/")}:
         arrays = table("Recording", "Shape", "Least", "Mean", "Most")
@@ -96,12 +98,18 @@ def show_catalogue() -> None:
     shelves: dict[Shelf, str] = {"experiments": "title", "models": "description"}
     for shelf, key in shelves.items():
         files = registry().shipped(shelf).items()
-        show(shelf.capitalize(), {n: str(read(f).get(key, "")).split(". ")[0].strip() for n, f in files})
+        show(
+            shelf.capitalize(),
+            {n: str(read(f).get(key, "")).split(". ")[0].strip() for n, f in files},
+        )
     for base in CATEGORIES:
         kinds = registry().kinds(base)
         show(
             f"Plugins: {base.category}",
-            {plugin.kind: inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0] for plugin in kinds},
+            {
+                plugin.kind: inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
+                for plugin in kinds
+            },
         )
     for name, reason in registry().failures.items():
         say(f"The plugin {name} failed to load: {reason}", "yellow")

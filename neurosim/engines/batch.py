@@ -42,7 +42,9 @@ def compute(
     """Return a variable as (stimuli or 1, its extent), given such values of what it reads."""
     match operation := circuit.operations[name]:
         case Define() | Reduce():
-            result = np.atleast_2d(evaluate(operation.expression, {**circuit.constants, **values}, dtype))
+            result = np.atleast_2d(
+                evaluate(operation.expression, {**circuit.constants, **values}, dtype)
+            )
             if isinstance(operation, Reduce):
                 result = _reduce(operation, result, circuit.sizes[operation.axis])
         case Send():
@@ -62,4 +64,6 @@ def compute(
         case _:
             raise AssertionError(f"{name} belongs to the steps")
     extent = (len(result), math.prod(circuit.extent(name)))
-    return np.ascontiguousarray(result if result.shape == extent else np.broadcast_to(result, extent), dtype)
+    return np.ascontiguousarray(
+        result if result.shape == extent else np.broadcast_to(result, extent), dtype
+    )

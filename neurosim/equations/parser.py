@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     r"|(?P<sign>\*\*|[<>=!]=|[-+*/%^(),<>=])|(?P<other>\S)"
 )
 _PRINTED = str.maketrans({"−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "←": "<-"})
-_DERIVATIVE = re.compile(rf"(?:(?P<factor>.*[\s*)]))?d(?P<target>{NAME})\s*/\s*dt")
+_DERIVATIVE = re.compile(rf"(?:(?P<factor>.*[\w)][\s*]+|.*\)))?d(?P<target>{NAME})\s*/\s*dt")
 _OPERATORS: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -157,7 +157,8 @@ def parse_expression(text: str) -> Expression:
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
     """Yield each equation with its line. One goes on while a bracket is open."""
-    start, lines, unclosed = 0, [], 0
+    lines: list[str] = []
+    start = unclosed = 0
     for number, line in enumerate(text.translate(_PRINTED).split("\n")):
         code = line.partition("#")[0].strip()
         if not lines:

@@ -69,7 +69,9 @@ def lay_out(model: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> Di
         label, start, end = ", ".join(names), tops[pre], tops[post]
         if end - start == PITCH:
             path = f"M0 {start + BOX_HEIGHT}V{end - 2}"
-            arrows.append(Arrow(path, label, 8, (start + BOX_HEIGHT + end) / 2 + 3, "start", learns))
+            arrows.append(
+                Arrow(path, label, 8, (start + BOX_HEIGHT + end) / 2 + 3, "start", learns)
+            )
         elif pre == post:
             path = f"M{-half} {start + 10}c-42 -14 -42 38 -2 24"
             arrows.append(Arrow(path, label, -half - 38, start + 26, "end", learns))
@@ -77,7 +79,11 @@ def lay_out(model: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> Di
             lanes += 1
             x, leave, enter = half + LANE * lanes, start + 30, end + 14
             path = f"M{half} {leave}H{x}V{enter}H{half + 2}"
-            arrows.append(Arrow(path, label, x + 5, enter + (-8 if end > start else 16), "start", learns))
+            arrows.append(
+                Arrow(path, label, x + 5, enter + (-8 if end > start else 16), "start", learns)
+            )
     reaches = [abs(arrow.x) + LETTER * len(arrow.label) for arrow in arrows]
     reach = max([half, *reaches]) + 8
-    return Diagram(boxes, arrows, 2 * half, (-reach, -6, 2 * reach, max(tops.values()) + BOX_HEIGHT + 12))
+    return Diagram(
+        boxes, arrows, 2 * half, (-reach, -6, 2 * reach, max(tops.values()) + BOX_HEIGHT + 12)
+    )

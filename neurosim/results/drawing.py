@@ -29,10 +29,10 @@ def styled() -> Iterator[None]:
     """Use the product's style, whatever the user's own settings are, and leave theirs alone."""
     import matplotlib.style
 
-    with matplotlib.style.context(["default", Path(__file__).with_name("style.mplstyle")]):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            yield
+    styles: list[str | Path] = ["default", Path(__file__).with_name("style.mplstyle")]
+    with matplotlib.style.context(styles), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -67,7 +67,7 @@ def _plain_log_ticks(figure: Figure) -> None:
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
             low, high = sorted(axis.get_view_interval())
-            if 0 < low and high < 100 * low:
+            if low > 0 and high < 100 * low:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axis.set_major_formatter("{x:g}")
         if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
@@ -105,10 +105,15 @@ def _save_animation(figure: Figure, animations: list[Animation], path: Path) -> 
 
 
 def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> None:
-    shown = [results.under(panel.conditions) if panel.conditions else results for panel in spec.panels]
+    shown = [
+        results.under(panel.conditions) if panel.conditions else results for panel in spec.panels
+    ]
     with styled():
-        figure, canvases = _lay_out([p.plugin.size(r) for p, r in zip(spec.panels, shown, strict=True)])
-        animations, rows = [], []
+        figure, canvases = _lay_out(
+            [p.plugin.size(r) for p, r in zip(spec.panels, shown, strict=True)]
+        )
+        animations = []
+        rows: list[list[Any]] = []
         for index, (panel, canvas) in enumerate(zip(spec.panels, canvases, strict=True)):
             letter = ascii_lowercase[index % 26] if len(canvases) > 1 else ""
             if title := f"{letter}  {panel.title}".strip():

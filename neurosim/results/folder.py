@@ -24,10 +24,10 @@ STIMULI_FILE = "stimuli.npz"
 _OURS = ("run.json", "experiment.yaml", "results.nc", "summary.json", "readouts.csv", "report.html")
 
 
-def unused_folder(name: str) -> Path:
+def unused_path(name: str, suffix: str = "") -> Path:
     """Return `runs/NAME`, or the first of `runs/NAME-2`, `runs/NAME-3`, … that is free."""
-    folders = (Path("runs", name + f"-{number}" * (number > 1)) for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    paths = (Path("runs", name + f"-{number}" * (number > 1) + suffix) for number in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 @contextmanager
@@ -42,13 +42,15 @@ def writing(folder: Path) -> Iterator[None]:
 def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
     """Hold a folder for one run, and yield a place in it where the new files can be made.
 
-    It refuses at once if the folder is in use or cannot be written, and leaves nothing if the run fails.
+    It refuses at once a folder that is in use or read-only, and leaves nothing if the run fails.
     """
     new = [path for path in [folder, *folder.parents] if not path.exists()]
     try:
         if not new and any(folder.iterdir()):
             if not (folder / "run.json").is_file():
-                raise InputError(f"{folder} is not empty, and is not a finished run. Choose a new folder.")
+                raise InputError(
+                    f"{folder} is not empty, and is not a finished run. Choose a new folder."
+                )
             if not overwrite:
                 raise InputError(
                     f"{folder} already holds a run. Choose a new folder, or ask to replace it "
@@ -80,7 +82,9 @@ def save(results: Results, given: Stimuli | None, staging: Path) -> None:
         (staging / "experiment.yaml").write_text(results.experiment, encoding="utf-8")
         _write_json(staging / "summary.json", results.summary)
         if given is not None:
-            np.savez(staging / STIMULI_FILE, allow_pickle=False, images=given.images, **given.labels)
+            np.savez(
+                staging / STIMULI_FILE, allow_pickle=False, images=given.images, **given.labels
+            )
         record = {
             "format": FORMAT,
             **results.about,

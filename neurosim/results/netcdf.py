@@ -43,7 +43,9 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
                 versions.append(signature)
             version = versions.index(signature) + (key.removesuffix(name) + axis in arrays)
             safe = quote(axis, safe="")
-            stored[axis] = ("" if safe[:1].isalnum() else "x") + safe + f"@{version}" * (version > 0)
+            stored[axis] = (
+                ("" if safe[:1].isalnum() else "x") + safe + f"@{version}" * (version > 0)
+            )
         renamed = array.rename({old: new for old, new in stored.items() if old != new})
         names = json.dumps({new: old for old, new in stored.items()})
         variable = renamed.variable.copy(deep=False)
@@ -54,10 +56,14 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
             if len(set(sample[sample == sample])) < 200:
                 variable.encoding = {"zlib": True, "complevel": 1}
         groups.setdefault(group, {})[name] = variable
-        coordinates.setdefault(group, {}).update({str(n): c.variable for n, c in renamed.coords.items()})
+        coordinates.setdefault(group, {}).update(
+            {str(n): c.variable for n, c in renamed.coords.items()}
+        )
     xr.Dataset(attrs={"order": json.dumps(list(arrays))}).to_netcdf(path, engine="h5netcdf")
     for group, variables in groups.items():
-        xr.Dataset(variables, coordinates[group]).to_netcdf(path, "a", group=group, engine="h5netcdf")
+        xr.Dataset(variables, coordinates[group]).to_netcdf(
+            path, "a", group=group, engine="h5netcdf"
+        )
 
 
 def read_arrays(path: Path) -> dict[str, DataArray]:

@@ -54,7 +54,9 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
         draw_figure(spec, results, folder, name)
     except Exception as error:
         # The other figures and the report are still worth having.
-        cause = str(error) if isinstance(error, NeurosimError) else f"{type(error).__name__}: {error}"
+        cause = (
+            str(error) if isinstance(error, NeurosimError) else f"{type(error).__name__}: {error}"
+        )
         return _Picture(name, spec, failure=cause)
     made = {path.suffix[1:]: path for path in paths if path.exists()}
     kind = "gif" if "gif" in made else "png"
@@ -101,7 +103,9 @@ def _file_names(value: Any) -> Any:
         return {key: _file_names(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_file_names(item) for item in value]
-    return f"…/{Path(value).name}" if isinstance(value, str) and Path(value).is_absolute() else value
+    return (
+        f"…/{Path(value).name}" if isinstance(value, str) and Path(value).is_absolute() else value
+    )
 
 
 def write_report(results: Results, folder: Path) -> Path:
@@ -119,7 +123,9 @@ def write_report(results: Results, folder: Path) -> Path:
     environment.filters.update(number=format_number, shape=describe_shape, settings=_settings)
     with writing(folder):
         (folder / "figures").mkdir(exist_ok=True)
-        pictures = [_picture(n, s, results, folder / "figures") for n, s in presentation.figures.items()]
+        pictures = [
+            _picture(n, s, results, folder / "figures") for n, s in presentation.figures.items()
+        ]
         page = environment.get_template("report.html").render(
             presentation=presentation,
             results=results,

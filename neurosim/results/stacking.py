@@ -47,10 +47,16 @@ def _join(parts: Sequence[tuple[Coordinates, DataArray]], dimensions: Sequence[s
     return joined.copy(deep=False, data=_typed(joined.values)).assign_coords(labels)
 
 
-def stack(points: Sequence[Coordinates], results: Sequence[dict[str, DataArray]]) -> dict[str, DataArray]:
+def stack(
+    points: Sequence[Coordinates], results: Sequence[dict[str, DataArray]]
+) -> dict[str, DataArray]:
     """Arrays of different sizes are padded with NaN. `results` is emptied, to spare memory."""
     stacked = {}
     for name in dict.fromkeys(name for arrays in results for name in arrays):
-        parts = [(p, arrays.pop(name)) for p, arrays in zip(points, results, strict=True) if name in arrays]
+        parts = [
+            (p, arrays.pop(name))
+            for p, arrays in zip(points, results, strict=True)
+            if name in arrays
+        ]
         stacked[name] = _join(parts, list(points[0])).transpose(*points[0], ...)
     return stacked

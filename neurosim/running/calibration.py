@@ -18,7 +18,9 @@ from neurosim.stimuli.selection import select
 MAX_TRIALS = 30
 
 
-def search(measure: Callable[[float], float], start: float, wanted: Calibration) -> dict[float, float]:
+def search(
+    measure: Callable[[float], float], start: float, wanted: Calibration
+) -> dict[float, float]:
     """Return the trials of a search for the target. It takes the measure to be monotone.
 
     It works outwards from the start, because the ends of the range are often slow or unstable.
@@ -73,16 +75,22 @@ def calibrate(
     wanted, origin = plan.phase.calibrate, plan.origin / "calibrate"
     assert wanted and plan.measure
     tap = Tap(plan.measure)
-    like_the_phase = Selection.model_construct(filter=plan.phase.stimuli.filter, at_most=wanted.stimuli)
+    like_the_phase = Selection.model_construct(
+        filter=plan.phase.stimuli.filter, at_most=wanted.stimuli
+    )
     shown = select(setup.stimuli, like_the_phase, origin, "train")
 
     def measure(value: float) -> float:
         trial = setup.with_parameter(wanted.parameter, value)
-        run = PhaseRun(trial, replace(trial.plans[phase], shown=shown, fits={}), learned, engine, progress)
+        run = PhaseRun(
+            trial, replace(trial.plans[phase], shown=shown, fits={}), learned, engine, progress
+        )
         try:
             return float(run.run([tap]).recordings[tap].mean())
         except SimulationError as error:
-            message = f"{error.message} This was while calibrating, at {wanted.parameter} = {value:g}."
+            message = (
+                f"{error.message} This was while calibrating, at {wanted.parameter} = {value:g}."
+            )
             raise SimulationError(message, error.where) from None
 
     trials = search(measure, setup.experiment.model.parameters[wanted.parameter], wanted)
@@ -90,12 +98,13 @@ def calibrate(
     nearest = f"the nearest is {trials[best]:.4g}, at {wanted.parameter} = {best:.4g}"
     note = None
     if abs(trials[best] - wanted.target) > wanted.tolerance * (abs(wanted.target) or 1):
-        if not min(trials.values()) < wanted.target < max(trials.values()):
-            raise SimulationError(
-                f'{origin.subject}: no "{wanted.parameter}" between {wanted.between[0]:g} and '
-                f"{wanted.between[1]:g} makes {wanted.measure} {wanted.target:g}; {nearest}. "
-                'Widen "between", or change the target.',
-                origin.where,
-            )
         note = f"{wanted.measure} jumps past its target of {wanted.target:g}; {nearest}"
+        if not min(trials.values()) < wanted.target < max(trials.values()):
+            note = (
+                f'no "{wanted.parameter}" between {wanted.between[0]:g} and {wanted.between[1]:g} '
+                f"makes {wanted.measure} {wanted.target:g}; {nearest}"
+            )
+            if wanted.out_of_reach == "fail":
+                cure = 'Widen "between", or change the target.'
+                raise SimulationError(f"{origin.subject}: {note}. {cure}", origin.where)
     return setup.with_parameter(wanted.parameter, best), note

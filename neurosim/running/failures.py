@@ -33,8 +33,9 @@ def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
         cure = "Lower the learning rate, or add a term that bounds it."
     elif state.integrated:
         cure = (
-            f"Most likely dt = {dt:g} ms is too large for the fastest time constant or the strongest "
-            "feedback: try a tenth of it. If it still diverges, weaken the feedback or bound the rates."
+            f"Most likely dt = {dt:g} ms is too large for the fastest time constant or the "
+            "strongest feedback: try a tenth of it. If it still diverges, weaken the feedback or "
+            "bound the rates."
         )
     else:
         cure = "Weaken the feedback, or bound the rates."
@@ -51,7 +52,9 @@ def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
 
 def undefined(variable: str, values: Array, setup: Setup, plan: Plan) -> SimulationError:
     place = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-    origin = setup.circuit.origins.get(variable) or setup.circuit.learners[owner_of(variable)].origin
+    origin = (
+        setup.circuit.origins.get(variable) or setup.circuit.learners[owner_of(variable)].origin
+    )
     name = variable.partition(".")[2].replace("#value", "measure")
     return SimulationError(
         f'{origin.subject}: "{name}" is {values[place]} for '

@@ -83,10 +83,15 @@ class PhaseRun:
         circuit, schedule, images = self.circuit, self.schedule, self.setup.stimuli.images
         images = images if self.count == len(images) else images[self.plan.shown]
         values = {STIMULUS: images.reshape(self.count, -1).astype(self.setup.dtype, copy=False)}
-        needed = [*recorded, *(v for name in schedule.moments for v in reads(circuit.operations[name]))]
+        needed = [
+            *recorded,
+            *(v for name in schedule.moments for v in reads(circuit.operations[name])),
+        ]
         needed += [v for name in schedule.updates for v in circuit.learners[name].reads]
         for name in [*schedule.states, *(n for names in schedule.rules.values() for n in names)]:
-            needed += variables_in(circuit.states[name].change) + variables_in(circuit.states[name].initial)
+            needed += variables_in(circuit.states[name].change) + variables_in(
+                circuit.states[name].initial
+            )
         uses = Counter([*needed, *(v for name in schedule.front for v in self.values_read(name))])
         for name in uses:
             if name in self.memory and self.is_value(name) and not self.moves(name):
@@ -107,7 +112,9 @@ class PhaseRun:
             return Outcome({}, taken, np.full(self.count, bool(steady)), {})
         seed = setup.point.seed
         rng = random_stream(seed, "order", plan.name)
-        noisy = [name for name in schedule.moments if isinstance(self.circuit.operations[name], Noise)]
+        noisy = [
+            name for name in schedule.moments if isinstance(self.circuit.operations[name], Noise)
+        ]
         # A time course holds its last value after its stimulus has stopped.
         last_values = [Tap(tap.variable) for tap in taps if plan.phase.until]
         task = Task(
@@ -162,7 +169,8 @@ class PhaseRun:
         shape = self.count, times, self.circuit.sizes.get(owner_of(tap.variable), 1)
         if values.shape == shape and self.moves(tap.variable) and values.flags.writeable:
             return values
-        return np.array(np.broadcast_to(values, shape))
+        # Others may hold the same array, so this is a read-only view.
+        return np.broadcast_to(values, shape)
 
     def fit(self, name: str, values: Array, sequences: list[Array]) -> dict[str, Any]:
         learner, circuit = self.plan.fits[name], self.circuit
@@ -171,7 +179,9 @@ class PhaseRun:
         order = np.concatenate([s[::-1] if direction == "backward" else s for s in sequences])
         starts = np.concatenate([np.arange(len(sequence)) == 0 for sequence in sequences])
         shape = circuit.shapes[owner_of(learner.reads[0])]
-        activity = Activity(values[order].astype(np.float64, copy=False).reshape(-1, *shape), starts)
+        activity = Activity(
+            values[order].astype(np.float64, copy=False).reshape(-1, *shape), starts
+        )
         with learner.origin.blamed():
             result: Any = shared(learner.plugin.fit, activity)
             if name in circuit.connections:

@@ -61,13 +61,17 @@ def _recordable(circuit: Circuit) -> dict[str, str]:
     """Return the circuit's variable for each name that `record` takes."""
     names = {n: n for n in circuit.axes if "#" not in n and owner_of(n) in circuit.shapes}
     names |= {n: n for n in circuit.states if owner_of(n) in circuit.connections and n[-2:] != ".w"}
-    return names | {f"{connection}.weights": f"{connection}.w" for connection in circuit.connections}
+    return names | {
+        f"{connection}.weights": f"{connection}.w" for connection in circuit.connections
+    }
 
 
 def _records(
     circuit: Circuit, phase: Phase, origin: Origin, dt: float, steps: int
 ) -> tuple[dict[str, Tap], dict[str, str]]:
-    names, taps, kept = _recordable(circuit), {}, {}
+    names = _recordable(circuit)
+    taps: dict[str, Tap] = {}
+    kept: dict[str, str] = {}
     for index, record in enumerate(phase.record):
         here, owner = origin / "record" / index, owner_of(record.of)
         if record.of not in names:
@@ -75,7 +79,9 @@ def _records(
             raise here.error(f'cannot record "{record.of}".{suggest(record.of, own or names)}')
         if owner in circuit.connections:
             if record.period:
-                raise here.error("a connection is recorded once, after the phase; it takes no period.")
+                raise here.error(
+                    "a connection is recorded once, after the phase; it takes no period."
+                )
             # A rule's variables come along with the weights.
             kept |= {name: variable for name, variable in names.items() if owner_of(name) == owner}
             continue
@@ -85,7 +91,9 @@ def _records(
             if (period := _whole_steps(time, dt, here)) > steps:
                 raise here.error(f"the period is longer than the {steps * dt:g} ms of a stimulus.")
         if taps.setdefault(record.of, Tap(record.of, period)).period != period:
-            raise here.error(f'"{record.of}" is recorded twice; a time course has the last value too.')
+            raise here.error(
+                f'"{record.of}" is recorded twice; a time course has the last value too.'
+            )
     return taps, kept
 
 
@@ -94,7 +102,9 @@ def _refuse_unfitted(plan: Plan, circuit: Circuit, available: Collection[str]) -
     operations = [*schedule.front, *schedule.moments, *schedule.back]
     used = [name for operation in operations for name in reads(circuit.operations[operation])]
     for name in schedule.states:
-        used += variables_in(circuit.states[name].change) + variables_in(circuit.states[name].initial)
+        used += variables_in(circuit.states[name].change) + variables_in(
+            circuit.states[name].initial
+        )
     used += [tap.variable for tap in plan.taps.values()]
     used += [name for learner in plan.fits.values() for name in learner.reads]
     used += [name for name in plan.kept.values() if owner_of(name) not in plan.fits]
@@ -102,7 +112,7 @@ def _refuse_unfitted(plan: Plan, circuit: Circuit, available: Collection[str]) -
         if name not in (*available, STIMULUS) and name not in schedule.pace:
             owner = owner_of(name)
             raise plan.origin.error(
-                f'"{owner}" is used before it is fitted. Put "learn: [{owner}]" in an earlier phase.'
+                f'"{owner}" is used before it is fitted. Learn it in an earlier phase.'
             )
 
 
@@ -136,7 +146,9 @@ def plan_phase(
         if learner not in circuit.learners:
             known = learner in circuit.shapes or learner in circuit.connections
             hint = ' Give it a "rule".' if known else suggest(learner, circuit.learners)
-            raise (origin / "learn" / index).error(f'"{learner}" is not something that learns.{hint}')
+            raise (origin / "learn" / index).error(
+                f'"{learner}" is not something that learns.{hint}'
+            )
     part = phase.stimuli.part or ("train" if phase.learn else "all")
     shown = select(stimuli, phase.stimuli, origin / "stimuli", part)
     steps = phase.steps or DEFAULT_STEPS
@@ -155,7 +167,9 @@ def plan_phase(
     return Plan(name, phase, origin, shown, steps, schedule, taps, kept, fits, measure)
 
 
-def check_plans(plans: list[Plan], experiment: Experiment, circuit: Circuit, stimuli: Stimuli) -> None:
+def check_plans(
+    plans: list[Plan], experiment: Experiment, circuit: Circuit, stimuli: Stimuli
+) -> None:
     """Refuse what would go wrong later, given the order of the phases and the data."""
     available = set(circuit.memory)
     for plan in plans:
@@ -165,11 +179,14 @@ def check_plans(plans: list[Plan], experiment: Experiment, circuit: Circuit, sti
         for learner in plan.fits.values():
             if isinstance(learner.plugin, Rule):
                 with learner.origin.blamed():
-                    learner.plugin.check(len(plan.shown), circuit.shapes[owner_of(learner.reads[0])])
+                    learner.plugin.check(
+                        len(plan.shown), circuit.shapes[owner_of(learner.reads[0])]
+                    )
             available |= set(learner.writes)
         if (calibration := plan.phase.calibrate) is not None:
             parameters, name = experiment.model.parameters, calibration.parameter
             if not isinstance(parameters.get(name), int | float):
+                hint = suggest(name, parameters.keys() - {name})
                 raise (plan.origin / "calibrate" / "parameter").error(
-                    f'"{name}" is not a parameter with a number.{suggest(name, parameters.keys() - {name})}'
+                    f'"{name}" is not a parameter with a number.{hint}'
                 )

@@ -44,7 +44,9 @@ def _unfinished(plan: Plan, result: PhaseResult, dt: float) -> str | None:
     )
 
 
-def _measure(name: str, plugin: Readout, recordings: Recordings, origin: Origin) -> dict[str, DataArray]:
+def _measure(
+    name: str, plugin: Readout, recordings: Recordings, origin: Origin
+) -> dict[str, DataArray]:
     from xarray import DataArray
 
     with origin.blamed():
@@ -55,10 +57,9 @@ def _measure(name: str, plugin: Readout, recordings: Recordings, origin: Origin)
         if key not in found:
             raise SimulationError(f'{origin.subject}: its plugin gave no "{key}".', origin.where)
         value = found[key]
-        if key in plugin.numbers:
-            if np.ndim(value) or not np.isfinite(value := float(value)):
-                message = f'{origin.subject}: "{key}" is {value}, where a finite number is due.'
-                raise SimulationError(message, origin.where)
+        if key in plugin.numbers and (np.ndim(value) or not np.isfinite(value := float(value))):
+            message = f'{origin.subject}: "{key}" is {value}, where a finite number is due.'
+            raise SimulationError(message, origin.where)
         array = value if isinstance(value, DataArray) else DataArray(value)
         arrays[result_name(name, key)] = array.rename(result_name(name, key)).assign_attrs(
             long_name=label or name
@@ -80,7 +81,9 @@ def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
             found.append(note)
         plan = setup.plans[name]
         progress(name, 0)
-        result = PhaseRun(setup, plan, learned, engine, partial(progress, name)).run(list(plan.taps.values()))
+        result = PhaseRun(setup, plan, learned, engine, partial(progress, name)).run(
+            list(plan.taps.values())
+        )
         learned = result.memory
         recordings._add_phase(setup, plan, result)
         found.append(_unfinished(plan, result, setup.experiment.dt))
@@ -92,5 +95,7 @@ def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
             arrays[f"parameters/{name}"] = DataArray(float(value), name=name)
     for name, readout in readouts_of(setup).items():
         progress(f"measuring {name}", 0)
-        arrays |= _measure(name, readout.plugin, recordings, setup.point.variant.origin / "readouts" / name)
+        arrays |= _measure(
+            name, readout.plugin, recordings, setup.point.variant.origin / "readouts" / name
+        )
     return PointResult(arrays, notes)

@@ -42,7 +42,9 @@ class Recordings(Arrays):
 
     def weights(self, connection: str) -> Operator:
         """Return a connection's weights after the last phase, in their own form."""
-        weights: Operator | None = {**self._setup.circuit.memory, **self._memory}.get(f"{connection}.w")
+        weights: Operator | None = {**self._setup.circuit.memory, **self._memory}.get(
+            f"{connection}.w"
+        )
         if weights is None:
             raise InputError(f'"{connection}" has no weights, because no phase fits it.')
         return weights
@@ -81,7 +83,7 @@ class Recordings(Arrays):
         arrays = {}
         for name, tap in plan.taps.items():
             shape, values = circuit.shapes[owner_of(name)], result.recordings[tap]
-            values = values.reshape(*values.shape[:2], *shape)
+            values = np.require(values, requirements="W").reshape(*values.shape[:2], *shape)
             if tap.period:
                 # Rounded, so that conditions with different steps agree on a time.
                 times = np.round(np.arange(1, values.shape[1] + 1) * tap.period * dt, 9)
@@ -92,10 +94,14 @@ class Recordings(Arrays):
         for name, variable in plan.kept.items():
             value = {**circuit.memory, **result.memory}[variable]
             if isinstance(value, Operator):
-                arrays[name] = DataArray(np.array(value.matrix(), setup.dtype), dims=("post", "pre"))
+                arrays[name] = DataArray(
+                    np.array(value.matrix(), setup.dtype), dims=("post", "pre")
+                )
             else:
                 sides = [axis.partition(":")[2] for axis in circuit.axes[variable]]
-                arrays[name] = DataArray(np.array(value if sides else value[0], setup.dtype), dims=sides)
+                arrays[name] = DataArray(
+                    np.array(value if sides else value[0], setup.dtype), dims=sides
+                )
         if plan.phase.until:
             arrays["stopped"] = labelled(result.stopped, ())
             arrays["stop_time"] = labelled(result.steps_taken * dt, ()).assign_attrs(units="ms")

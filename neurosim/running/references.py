@@ -22,7 +22,9 @@ def readouts_of(setup: Setup) -> dict[str, ReadoutSpec]:
     return {name: r for name, r in readouts if not r.conditions or condition in r.conditions}
 
 
-def check_names(specs: Iterable[Spec], known: Mapping[str, Collection[str]], origin: Origin) -> None:
+def check_names(
+    specs: Iterable[Spec], known: Mapping[str, Collection[str]], origin: Origin
+) -> None:
     for spec in specs:
         for setting, sort, name in references(spec):
             if sort in known and name not in known[sort]:
@@ -41,9 +43,14 @@ def _check_readouts(setup: Setup, conditions: Collection[str]) -> list[str]:
     for name, readout in experiment.readouts.items():
         check_names([readout], {"condition": conditions}, origin / name)
     for name, readout in readouts_of(setup).items():
-        known: dict[str, Collection[str]] = {"result": names, "connection": setup.circuit.connections}
+        known: dict[str, Collection[str]] = {
+            "result": names,
+            "connection": setup.circuit.connections,
+        }
         check_names([readout.plugin], known, origin / name)
-        names += [result_name(name, key) for key in [*readout.plugin.numbers, *readout.plugin.arrays]]
+        names += [
+            result_name(name, key) for key in [*readout.plugin.numbers, *readout.plugin.arrays]
+        ]
     return names
 
 

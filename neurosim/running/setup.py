@@ -42,7 +42,9 @@ class Setup:
 def _assemble(point: Point, loaded: Stimuli, stimuli: Stimuli) -> Setup:
     experiment, origin = point.variant.experiment, point.variant.origin
     circuit = build_circuit(experiment, origin, stimuli.shape, point.seed)
-    plans = {name: plan_phase(name, experiment, origin, circuit, stimuli) for name in experiment.phases}
+    plans = {
+        name: plan_phase(name, experiment, origin, circuit, stimuli) for name in experiment.phases
+    }
     check_plans(list(plans.values()), experiment, circuit, stimuli)
     return Setup(point, loaded, stimuli, circuit, plans)
 

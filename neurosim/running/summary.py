@@ -39,11 +39,13 @@ def _numbers(setup: Setup) -> dict[str, _Entry]:
     }
     for name, plan in setup.plans.items():
         if plan.phase.until:
-            label = f"share of stimuli that met until: {plan.phase.until}"
+            label = "share of stimuli that " + (
+                "settled" if plan.phase.until == "steady" else "stopped"
+            )
             entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label)
         if plan.phase.calibrate:
             result = f"parameters/{plan.phase.calibrate.parameter}"
-            entries[result] = _Entry(result, condition, "calibrated value")
+            entries[result] = _Entry(result, condition, f"under {condition}" if condition else "")
     return entries
 
 
@@ -68,13 +70,19 @@ class Summary:
                 if result == wanted.of or result.startswith(f"{wanted.of}.")
             }
             if not found:
-                raise (here / "of").error(f'no readout gives "{wanted.of}".{suggest(wanted.of, numbers)}')
+                raise (here / "of").error(
+                    f'no readout gives "{wanted.of}".{suggest(wanted.of, numbers)}'
+                )
             for key, entry in found.items():
-                self.entries[key] = replace(entry, label=wanted.label or entry.label, paper=wanted.paper)
+                self.entries[key] = replace(
+                    entry, label=wanted.label or entry.label, paper=wanted.paper
+                )
         named = {(entry.result, entry.condition) for entry in self.entries.values()}
         for result, entry in first.items():
             if (result, entry.condition) not in named:
-                name = result.removeprefix("parameters/").replace("/", "_").replace(".", "_")
+                name = (
+                    result.replace("parameters/", "calibrated_").replace("/", "_").replace(".", "_")
+                )
                 self.entries.setdefault(name, entry)
         for index, claim in enumerate(self.experiment.expect):
             with (origin / "expect" / index / "that").blamed():
@@ -95,7 +103,9 @@ class Summary:
             array = array.mean([dimension for dimension in array.dims if dimension != "seed"])
             spread = float(array.std(ddof=1)) if array.size > 1 else None
             headlines.append(
-                Headline(name, float(array.mean()), spread, entry.label, entry.condition, entry.paper)
+                Headline(
+                    name, float(array.mean()), spread, entry.label, entry.condition, entry.paper
+                )
             )
         return headlines
 

@@ -190,7 +190,9 @@ def read_text(path: Path) -> str:
 
     try:
         # Left to choose among all code pages, the guess goes wrong on files as short as ours.
-        match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+        match = from_bytes(
+            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+        )
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     if not match:
@@ -218,7 +220,8 @@ def _represent_text(dumper: _Dumper, text: Any) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", value, style)
 
 
-_Dumper.add_multi_representer(str, _represent_text)
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(Text, _represent_text)
 _Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 
 

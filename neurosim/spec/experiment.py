@@ -82,6 +82,7 @@ class Calibration(Spec):
     between: tuple[float, float]
     tolerance: PositiveFloat = 0.03
     stimuli: PositiveInt = 32
+    out_of_reach: Literal["fail", "nearest"] = "fail"
 
     @model_validator(mode="after")
     def _has_a_range(self) -> Self:

@@ -148,6 +148,7 @@ class Refers:
 
 def references(spec: Spec) -> Iterator[tuple[str, str, str]]:
     """Yield the setting, the sort of thing and the name of all that a spec refers to."""
+
     def marks(annotation: Any) -> Iterator[Refers]:
         if isinstance(annotation, Refers):
             yield annotation

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from pathlib import Path
 from typing import Any
 
@@ -69,11 +70,12 @@ def set_source(tree: Tree, source: Any, where: Location) -> None:
     if not isinstance(tree.get("data"), Tree):
         tree.put("data", Tree(where), where)
     data = tree["data"]
-    is_kind = (
-        isinstance(source, Text)
-        and source in [plugin.kind for plugin in registry().kinds(Source)]
-        and not Path(source).exists()
-    )
+    is_kind = False
+    if isinstance(source, Text) and not os.path.lexists(source):
+        kinds = [plugin.kind for plugin in registry().kinds(Source)]
+        is_kind = source in kinds
+        if not is_kind and source.isalpha() and "Did you" in (hint := suggest(source, kinds)):
+            raise InputError(f'"{source}" is neither a path nor a source.{hint}', where)
     key = "kind" if is_kind else "path"
     if source is None or key not in data or (is_kind and data["kind"] != source):
         for setting in [k for k in data if k == "kind" or k not in Data.setting_names()]:
@@ -115,7 +117,9 @@ def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None
 def override(tree: Tree, key: str, value: Any, where: Location) -> None:
     """Set a parameter or a field, in the experiment and in each model that has it."""
     name = key.removeprefix("model.parameters.").removeprefix("parameters.")
-    tables = [h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)]
+    tables = [
+        h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)
+    ]
     steps = key.split(".")
     if holders := [table for table in tables if name in table]:
         for table in holders:

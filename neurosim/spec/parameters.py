@@ -36,7 +36,9 @@ class Substitution:
             self.pending.append(name)
             value = in_milliseconds(self.apply(self.parameters[name]))
             if isinstance(value, float) and not math.isfinite(value):
-                raise InputError(f'the parameter "{name}" is {value}.', self.parameters.places[name])
+                raise InputError(
+                    f'the parameter "{name}" is {value}.', self.parameters.places[name]
+                )
             self.values[name] = value
             self.pending.pop()
         return self.values[name]
@@ -66,7 +68,9 @@ class Substitution:
         """Return a copy of a document's value with the parameters put in."""
         self.count += 1
         if self.count > 2 * MAX_VALUES:
-            raise InputError(f"parameters expand to over {MAX_VALUES:,} values.", self.parameters.where)
+            raise InputError(
+                f"parameters expand to over {MAX_VALUES:,} values.", self.parameters.where
+            )
         if isinstance(value, list):
             return [self.apply(item) for item in value]
         if not isinstance(value, Tree):
@@ -82,5 +86,7 @@ class Substitution:
             tree.put(key, filled, value.places[key])
             if isinstance(item, Text) and filled is not item and (found := _REFERENCE.search(item)):
                 name = found[1]
-                tree.from_parameter[key] = f'the parameter "{name}", at {self.parameters.places[name]}'
+                tree.from_parameter[key] = (
+                    f'the parameter "{name}", at {self.parameters.places[name]}'
+                )
         return tree

@@ -61,7 +61,9 @@ class Variant:
             places = [self.origin / "model" / "parameters" / name for name in names]
             # What was set on the command line is the likelier mistake.
             places.sort(key=lambda place: isinstance(place.where.source, Path))
-            raise (places or [self.origin])[0].error(f"the model needs {requirement}, but {values}.")
+            raise (places or [self.origin])[0].error(
+                f"the model needs {requirement}, but {values}."
+            )
         return experiment
 
     def with_parameter(self, name: str, value: float) -> Variant:

@@ -25,7 +25,9 @@ def cache_folder() -> Path:
 @cache
 def _compiled_in() -> bytes:
     """The source that Numba compiles into a kernel but does not watch for changes."""
-    return b"".join(Path(__file__).with_name(f).read_bytes() for f in ("helpers.py", "intrinsics.py"))
+    return b"".join(
+        Path(__file__).with_name(f).read_bytes() for f in ("helpers.py", "intrinsics.py")
+    )
 
 
 @cache

@@ -51,7 +51,11 @@ def advance(plan: Pointer, n_steps: int) -> None:
     """Advance up to WIDTH rows by `n_steps`. Return early at the end, a fault or a pause."""
     kernel, table, moments = plan[KERNEL], integers(plan[TABLE]), plan[MOMENTS]
     cursors, rows, picked = integers(plan[CURSORS]), integers(plan[ROWS]), integers(plan[PICKED])
-    stimuli, resets, tracks = integers(plan[STIMULI]), integers(plan[RESETS]), integers(plan[TRACKS])
+    stimuli, resets, tracks = (
+        integers(plan[STIMULI]),
+        integers(plan[RESETS]),
+        integers(plan[TRACKS]),
+    )
     for _ in range(n_steps):
         while plan[LIVE] < plan[WIDTH] and plan[NEXT_TRACK] < plan[TRACK_COUNT]:
             cursor = shifted(cursors, rows[plan[LIVE]] * CURSOR_FIELDS)

@@ -196,7 +196,9 @@ class _Generator:
                 met = row.value(Symbol(schedule.until))
                 printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
         reals = "singles" if task.dtype.itemsize == 4 else "doubles"
-        header = _HEADER.format(reals=reals, dtype=task.dtype.name, limit=LIMIT, constants=constants)
+        header = _HEADER.format(
+            reals=reals, dtype=task.dtype.name, limit=LIMIT, constants=constants
+        )
         source = header + "\n".join(printer.lines) + "\n"
         return Kernel(source, list(printer.slots), printer.storage, used)
 

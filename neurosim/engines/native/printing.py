@@ -19,7 +19,10 @@ Storage = Literal["row", "stimulus", "shared"]
 
 _TEMPLATES = (
     {sign: f"{{0}} {sign} {{1}}" for sign in "+-*/%"}
-    | {sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)" for sign in ("<", "<=", ">", ">=", "==", "!=")}
+    | {
+        sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)"
+        for sign in ("<", "<=", ">", ">=", "==", "!=")
+    }
     | {name: f"math.{name}({{0}})" for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh")}
     | {
         "^": "{0} ** {1}",
@@ -102,7 +105,9 @@ class Row:
     def hoist(self, code: str, stem: str = "c") -> str:
         if code not in self.hoisted:
             self.hoisted[code] = self.printer.fresh(stem)
-            self.printer.lines.insert(self.mark, f"{'    ' * self.depth}{self.hoisted[code]} = {code}")
+            self.printer.lines.insert(
+                self.mark, f"{'    ' * self.depth}{self.hoisted[code]} = {code}"
+            )
             self.mark += 1
         return self.hoisted[code]
 
@@ -140,7 +145,9 @@ class Row:
     def loop(self, axis: str, start: str = "0", stop: str | None = None) -> Iterator[None]:
         values, indices = dict(self.values), dict(self.indices)
         self.indices[axis] = self.printer.fresh("i")
-        with self.printer.block(f"for {self.indices[axis]} in range({start}, {stop or self.size(axis)})"):
+        with self.printer.block(
+            f"for {self.indices[axis]} in range({start}, {stop or self.size(axis)})"
+        ):
             yield
         self.values, self.indices = values, indices
 

@@ -83,7 +83,12 @@ def _combine(
 
 @compiled
 def _product(
-    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer, shape: tuple[int, int, int]
+    activity: Pointer,
+    out: Pointer,
+    rows: Pointer,
+    count: int,
+    table: Pointer,
+    shape: tuple[int, int, int],
 ) -> None:
     """Multiply by an (inputs, outputs) matrix: sparse rows one by one, and the rest by BLAS."""
     address, inputs, outputs = shape
@@ -152,7 +157,9 @@ def _find_columns(like_this: Pointer, active: int, table: Pointer) -> bool:
     return True
 
 
-def send_low_rank(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
+def send_low_rank(
+    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
+) -> None:
     """While few units are active, add their columns of the product. Else go through the factors."""
     pre, post, rank = table[PRE], table[POST], table[RANK]
     factored, remaining = integers(table[FACTORED]), 0
@@ -162,7 +169,14 @@ def send_low_rank(activity: Pointer, out: Pointer, rows: Pointer, count: int, ta
         active = _gather(shifted(activity, rows[k] * pre), pre, table)
         if active <= table[COLUMN_LIMIT] and _find_columns(out, active, table):
             columns, values = like(out, table[COLUMNS]), like(out, table[VALUES])
-            _combine(columns, post, integers(table[INDICES]), values, active, shifted(out, rows[k] * post))
+            _combine(
+                columns,
+                post,
+                integers(table[INDICES]),
+                values,
+                active,
+                shifted(out, rows[k] * post),
+            )
         else:
             factored[remaining] = rows[k]
             remaining += 1
@@ -171,7 +185,9 @@ def send_low_rank(activity: Pointer, out: Pointer, rows: Pointer, count: int, ta
     _product(middle, out, factored, remaining, table, (table[SECOND], rank, post))
 
 
-def send_learning(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
+def send_learning(
+    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
+) -> None:
     """Dense weights that are learning, stored (post, pre) as rules walk them. There is one row."""
     for i in range(table[POST]):
         weights = shifted(like(out, table[FIRST]), i * table[PRE])
@@ -181,7 +197,9 @@ def send_learning(activity: Pointer, out: Pointer, rows: Pointer, count: int, ta
         out[i] = total
 
 
-def send_one_to_one(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
+def send_one_to_one(
+    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
+) -> None:
     size, weights = table[PRE], like(out, table[FIRST])
     for k in range(count):
         source, target = shifted(activity, rows[k] * size), shifted(out, rows[k] * size)

@@ -100,7 +100,9 @@ class Worker:
             driver.TAP_COUNT: len(taps),
             driver.COMMON_PERIOD: math.gcd(*(tap.period for tap in common.recordings)),
             driver.KERNEL: compile_kernel(kernel.source).address,
-            driver.TABLE: self._hold([self._entry(i, *slot) for i, slot in enumerate(kernel.slots)]),
+            driver.TABLE: self._hold(
+                [self._entry(i, *slot) for i, slot in enumerate(kernel.slots)]
+            ),
             driver.CURSORS: address(self.cursors),
             driver.ROWS: self._hold(np.arange(self.rows)),
             driver.PICKED: self._hold(np.arange(self.rows)),

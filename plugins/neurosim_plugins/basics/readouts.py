@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from neurosim import ConnectionName, Readout, Recordings, ResultName, SettingError, unit_dimensions
 
-Labels = ClassVar[Mapping[str, str]]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Mean(Readout):
     """The mean of a recording, over its stimuli, times and units."""
 
-    arrays: Labels = {"pattern": "mean over stimuli"}
+    arrays = {"pattern": "mean over stimuli"}
 
     of: ResultName
     """The recording."""
@@ -29,13 +27,13 @@ class Mean(Readout):
 
 
 class Fields(Readout):
-    """The receptive fields of a connection's units at some places, and how local all of them are."""
+    """A connection's receptive fields at some places, and how local all of its fields are."""
 
-    numbers: Labels = {
+    numbers = {
         "locality": "share of a field's power that lies near its own unit",
         "even_share": "that share if the power were spread evenly",
     }
-    arrays: Labels = {"fields": "weight"}
+    arrays = {"fields": "weight"}
 
     of: ConnectionName
     """A connection between two layers of the same shape."""
@@ -61,10 +59,14 @@ class Fields(Readout):
         power = weights.rows(sample) ** 2
         shares = (power * near).sum(axis=1) / np.maximum(power.sum(axis=1), np.finfo(float).tiny)
         dimensions = unit_dimensions(shape)
-        centres = {f"at_{name}": ("place", at) for name, at in zip(dimensions, places.T, strict=True)}
+        centres = {
+            f"at_{name}": ("place", at) for name, at in zip(dimensions, places.T, strict=True)
+        }
         fields = weights.rows(units).reshape(-1, *shape)
         return {
             "locality": shares.mean(),
             "even_share": near.mean(),
-            "fields": DataArray(fields, {"place": list(self.at), **centres}, ("place", *dimensions)),
+            "fields": DataArray(
+                fields, {"place": list(self.at), **centres}, ("place", *dimensions)
+            ),
         }

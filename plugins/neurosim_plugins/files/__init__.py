@@ -1,9 +1,10 @@
-"""Stimuli from users' own files: folders of images, and arrays."""
+"""Stimuli from files: users' own folders and arrays, and the Olivetti faces."""
 
 from neurosim import Plugin, hookimpl
+from neurosim_plugins.files.olivetti import Olivetti
 from neurosim_plugins.files.source import Files
 
 
 @hookimpl
 def neurosim_plugins() -> list[type[Plugin]]:
-    return [Files]
+    return [Files, Olivetti]

@@ -10,7 +10,19 @@ import numpy as np
 
 from neurosim import Array, InputError, Shape, describe_shape, resize_image
 
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    ".bmp",
+    ".gif",
+    ".jpeg",
+    ".jpg",
+    ".pbm",
+    ".pgm",
+    ".png",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
 _FORMATS = ["BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"]
 MAX_PIXELS = 64_000_000
 
@@ -38,13 +50,13 @@ def _grey(path: Path) -> tuple[Array, bool]:
 
 
 def _read(path: Path) -> tuple[Array, bool]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         levels, is_float = _grey(path)
     except Image.DecompressionBombError:
         raise InputError(f"{path} has more than the limit of {MAX_PIXELS:,} pixels.") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path} is not an image that can be read.") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"cannot read the image {path}: {error}.") from None
@@ -69,7 +81,7 @@ def read_images(paths: Sequence[Path], size: Shape | None) -> Array:
             if levels.shape != images.shape[1:]:
                 raise InputError(
                     f"{path} is {describe_shape(levels.shape)}, but {paths[0].name} is "
-                    f'{describe_shape(images.shape[1:])}. Add "resize: [rows, columns]" to the data.'
+                    f'{describe_shape(images.shape[1:])}. Give the data a "resize".'
                 )
             images[index] = levels
     # One decision for the set, so that a dark image is not taken for one that runs from 0 to 1.

@@ -58,7 +58,9 @@ def _column(path: Path, name: str, cells: dict[int, str]) -> Array:
     if not plain or not all(_NUMBER.fullmatch(cell) for cell in plain.values()):
         return np.array(list(cells.values()))
     commas = {line: cell for line, cell in plain.items() if "," in cell}
-    if commas and all(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()):
+    if commas and all(
+        re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()
+    ):
         line, cell = next(iter(commas.items()))
         raise InputError(
             f'{path}:{line}: the {name} "{cell}" could be a decimal or in thousands. '
@@ -84,6 +86,8 @@ def read_labels(path: Path) -> dict[str, Array]:
         cells += [""] * (len(header) - len(cells))
         if not cells[files]:
             raise InputError(f"{path}:{line}: this row has labels but no file.")
-    columns = {name: {line: cells[i] for line, cells in rows} for i, name in enumerate(header) if name}
+    columns = {
+        name: {line: cells[i] for line, cells in rows} for i, name in enumerate(header) if name
+    }
     names = np.array(list(columns.pop("file").values()))
     return {"file": names} | {name: _column(path, name, cells) for name, cells in columns.items()}

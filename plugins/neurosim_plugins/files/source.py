@@ -27,7 +27,9 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _images_in(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()]
+    return [
+        path for path in _entries(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()
+    ]
 
 
 def _listed_files(table: Path, names: Array) -> list[Path]:

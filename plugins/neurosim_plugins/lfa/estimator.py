@@ -87,4 +87,4 @@ class LFA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         """Return O_rec: each image's output, as its values at its own points predict it."""
         basis = self._modes().basis
         pairs = zip(self._outputs(X), map(np.asarray, points), strict=True)
-        return np.array([predict(basis, output, own[own >= 0]) for output, own in pairs]) @ basis.T
+        return np.array([basis @ predict(basis, output, own[own >= 0]) for output, own in pairs])

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import PositiveInt
 
-from neurosim import Animation, Array, Figure, ResultName, Results
+from neurosim import Animation, Array, Figure, ResultName, Results, as_picture
 from neurosim_plugins.lfa.readouts import ERROR
-from neurosim_plugins.plots.pictures import as_picture, grid_size, show, spaced, stimuli_of, tiles
+from neurosim_plugins.plots.pictures import grid_size, show, spaced, stimuli_of, tiles
 from neurosim_plugins.plots.selecting import by_condition, mean_and_spread, one_point, words
 
 if TYPE_CHECKING:
@@ -17,8 +17,18 @@ if TYPE_CHECKING:
     from matplotlib.collections import PathCollection
     from matplotlib.figure import SubFigure
 
-_SERIAL: dict[str, Any] = {"s": 26, "facecolors": "none", "edgecolors": "#56B4E9", "linewidths": 0.9}
-_NETWORK: dict[str, Any] = {"s": 7, "facecolors": "#E69F00", "edgecolors": "black", "linewidths": 0.3}
+_SERIAL: dict[str, Any] = {
+    "s": 26,
+    "facecolors": "none",
+    "edgecolors": "#56B4E9",
+    "linewidths": 0.9,
+}
+_NETWORK: dict[str, Any] = {
+    "s": 7,
+    "facecolors": "#E69F00",
+    "edgecolors": "black",
+    "linewidths": 0.3,
+}
 
 
 def _places(chosen: Array) -> Array:
@@ -26,7 +36,9 @@ def _places(chosen: Array) -> Array:
     return np.argwhere(as_picture(chosen))[:, ::-1]
 
 
-def _mark(axes: Axes, chosen: Array, style: dict[str, Any], label: str | None = None) -> PathCollection:
+def _mark(
+    axes: Axes, chosen: Array, style: dict[str, Any], label: str | None = None
+) -> PathCollection:
     return axes.scatter(*_places(chosen).T, label=label, clip_on=False, **style)
 
 
@@ -43,10 +55,12 @@ class _OnFaces(Figure):
     over: ResultName
     """The recording of the images."""
     serial: ResultName
-    """The `order` of a `serial` readout, for the same images."""
+    """The serial algorithm's order for the same images, from `serial` or `versus_serial`."""
 
     def _legend(self, canvas: SubFigure, axes: Axes) -> None:
-        canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=1.5)
+        canvas.legend(
+            *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=1.5
+        )
 
 
 class SerialPoints(_OnFaces):
@@ -80,8 +94,15 @@ class SerialPoints(_OnFaces):
                 # Towards the middle, so that numbers at the edge stay in the picture.
                 shift = np.where([x < order.shape[1] / 2, y > order.shape[0] / 2], 6, -6)
                 early.annotate(
-                    f"{order[y, x]:.0f}", (x, y), tuple(shift), textcoords="offset points",
-                    color="white", size=8, ha="center", va="center", path_effects=outline,
+                    f"{order[y, x]:.0f}",
+                    (x, y),
+                    tuple(shift),
+                    textcoords="offset points",
+                    color="white",
+                    size=8,
+                    ha="center",
+                    va="center",
+                    path_effects=outline,
                 )
         grid[0, 0].set_title(f"the first {min(self.numbered, int(orders.max()))} points, in order")
         grid[0, 1].set_title(f"{min(self.points, int(orders.max()))} points")
@@ -98,26 +119,35 @@ class Points(_OnFaces):
     """How many images to show."""
 
     def size(self, results: Results) -> tuple[float, float]:
-        images, columns = stimuli_of(results, self.over).values, results[self.of].sizes.get("condition", 1)
+        images, columns = (
+            stimuli_of(results, self.over).values,
+            results[self.of].sizes.get("condition", 1),
+        )
         width, height = grid_size(min(self.stimuli, len(images)), columns, images[0], 0.9)
         return 1.15 * width, 1.15 * height
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
         conditions = [condition for condition, _ in by_condition(results[self.of])]
-        chosen = spaced(len(stimuli_of(results, self.over)), self.stimuli)
-        grid = tiles(canvas, len(chosen), len(conditions))
+        fewest = min((stimuli_of(results, self.over, c).values for c in conditions), key=len)
+        examples = fewest[spaced(len(fewest), self.stimuli)]
+        grid = tiles(canvas, len(examples), len(conditions))
         for column, condition in zip(grid.T, conditions, strict=True):
             images, orders, rates = (
-                stimuli_of(results, name, condition).values for name in (self.over, self.serial, self.of)
+                stimuli_of(results, name, condition).values
+                for name in (self.over, self.serial, self.of)
             )
             column[0].set_title(words(condition))
-            for axes, index in zip(column, chosen, strict=True):
-                count = np.count_nonzero(rates[index])
+            for axes, example in zip(column, examples, strict=True):
+                # Conditions may have been shown different stimuli, so look for the same one.
+                index = int(np.argmin([np.abs(image - example).sum() for image in images]))
+                count = int(np.count_nonzero(rates[index]))
                 picks = _first(orders[index], count)
                 _face(axes, images[index])
                 _mark(axes, picks, _SERIAL, "as many points of the serial algorithm")
                 _mark(axes, rates[index] != 0, _NETWORK, "the network's active units")
-                axes.set_xlabel(f"{np.count_nonzero(rates[index][picks])} of {count} shared", size=8)
+                axes.set_xlabel(
+                    f"{np.count_nonzero(rates[index][picks])} of {count} shared", size=8
+                )
         self._legend(canvas, grid[0, 0])
 
 
@@ -144,7 +174,9 @@ class Settling(_OnFaces):
         for axes, title in zip(row, ["serial algorithm", *courses], strict=True):
             _face(axes, image)
             axes.set_title(words(title))
-        rings = [_mark(a, _first(order, points), _SERIAL, "the serial algorithm's points") for a in row]
+        rings = [
+            _mark(a, _first(order, points), _SERIAL, "the serial algorithm's points") for a in row
+        ]
         dots = [_mark(axes, order < 0, _NETWORK, "the network's active units") for axes in row[1:]]
         self._legend(canvas, row[-1])
 
@@ -155,7 +187,9 @@ class Settling(_OnFaces):
             for axes, marks, course in zip(row[1:], dots, courses.values(), strict=True):
                 now = course[max(round(share * len(course)) - 1, 0)]
                 marks.set_offsets(_places(now.values != 0))
-                axes.set_xlabel(f"{float(now['time']):,.0f} ms: {np.count_nonzero(now)} active", size=8)
+                axes.set_xlabel(
+                    f"{float(now['time']):,.0f} ms: {np.count_nonzero(now)} active", size=8
+                )
 
         show_frame(self.frames - 1)
         return Animation(self.frames, show_frame)
@@ -167,30 +201,52 @@ class Errors(Figure):
     kind = "point_errors"
 
     serial: ResultName
-    """The `errors` of a `serial` readout."""
+    """The `serial_errors` of a `versus_serial` readout."""
+    errors: ResultName
+    """The `errors` of that readout. Each condition gets a colour."""
+    counts: ResultName
+    """The `counts` of that readout."""
     random: ResultName
     """The `errors` of a `random_points` readout."""
-    errors: ResultName
-    """The `errors` of a `versus_serial` readout. Each condition gets a colour."""
-    counts: ResultName
-    """The `counts` of the same readout."""
 
     def size(self, results: Results) -> tuple[float, float]:
-        return 4.6, 3.6
+        return 4.3, 3.5
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
         axes = canvas.subplots()
-        for label, name, style in (("random points", self.random, "--"), ("serial algorithm", self.serial, "-")):
+        for label, name, style in (
+            ("random points", self.random, "--"),
+            ("serial algorithm", self.serial, "-"),
+        ):
             mean, _ = mean_and_spread(next(by_condition(results[name]))[1], ["points"])
             mean = mean.dropna("points")
             axes.plot(mean["points"].values, mean.values, style, color="black", lw=1.2, label=label)
         counts = dict(by_condition(results[self.counts]))
         for index, (condition, errors) in enumerate(by_condition(results[self.errors])):
-            x, y, marker = counts[condition].values.ravel(), errors.values.ravel(), "os^Dv"[index % 5]
-            axes.plot(x, y, marker, ms=2.5, mew=0, alpha=0.45, color=f"C{index}", label=f"_{condition}, each image")
+            x, y, marker = (
+                counts[condition].values.ravel(),
+                errors.values.ravel(),
+                "os^Dv"[index % 5],
+            )
             axes.plot(
-                np.nanmean(x), np.nanmean(y), marker, ms=7, mec="white", color=f"C{index}",
-                label=words(condition) or "network", zorder=3,
+                x,
+                y,
+                marker,
+                ms=2.5,
+                mew=0,
+                alpha=0.45,
+                color=f"C{index}",
+                label=f"_{condition}, each image",
+            )
+            axes.plot(
+                np.nanmean(x),
+                np.nanmean(y),
+                marker,
+                ms=7,
+                mec="white",
+                color=f"C{index}",
+                label=words(condition) or "network",
+                zorder=3,
             )
         axes.set(xlabel="number of points", ylabel=ERROR, xlim=(0, None), ylim=(-0.02, 1.02))
         axes.legend(loc="upper right")

@@ -38,6 +38,18 @@ def check_count(wanted: int, count: int, pixels: int) -> None:
         )
 
 
+def _leading(matrix: Array, wanted: int | None) -> tuple[Array, Array]:
+    """Return at least the wanted eigenvalues of a symmetric matrix, largest first, and vectors."""
+    size = len(matrix)
+    if wanted is None or wanted > size // 6:
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(matrix.T, overwrite_a=True, subset_by_index=(size - wanted, size - 1))
+    return values[::-1], vectors[:, ::-1]
+
+
 def find_modes(images: Array, wanted: int | None = None) -> Modes:
     """Return the leading modes of (images, pixels), or all up to the numerical rank.
 
@@ -47,8 +59,7 @@ def find_modes(images: Array, wanted: int | None = None) -> Modes:
     count, pixels = images.shape
     check_count(wanted or 1, count, pixels)
     snapshot = count < pixels
-    values, vectors = np.linalg.eigh(images @ images.T if snapshot else images.T @ images)
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = _leading(images @ images.T if snapshot else images.T @ images, wanted)
     rank = int(np.count_nonzero(values > values[0] * max(count, pixels) * np.finfo(float).eps))
     if rank == 0:
         raise SettingError("modes", "the images are all blank, so they have no modes.")

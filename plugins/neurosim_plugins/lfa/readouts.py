@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
@@ -22,15 +21,15 @@ from neurosim import (
     shared,
     unit_dimensions,
 )
-from neurosim_plugins.lfa.serial import pick_points, prediction_errors
+from neurosim_plugins.lfa.serial import Picks, pick_points, prediction_errors
 
 if TYPE_CHECKING:
     from xarray import DataArray
 
-Labels = ClassVar[Mapping[str, str]]
 # Two points are near if they are neighbours, diagonals included.
 NEAR_PIXELS = 1.5
-ERROR = "error ‖O − O_rec‖² / ‖O‖²"
+_ORDER = "rank of each serial point, from 1; 0 where there is none"
+ERROR = "error ‖O − Ô‖² / ‖O‖²"
 
 
 def _is_projector(weights: LowRank) -> bool:
@@ -68,51 +67,59 @@ class _OfOutputs(Readout):
         """Return Q, the outputs as (stimuli, pixels), and the shape of the grid."""
         weights = recordings.weights(self.gram)
         if not (isinstance(weights, LowRank) and shared(_is_projector, weights)):
-            raise SettingError("gram", f'"{self.gram}" is not P. Give it the rule lfa, with power: 0.')
+            raise SettingError(
+                "gram", f'"{self.gram}" is not P. Give it the rule lfa, with power: 0.'
+            )
         return weights.left, *_final(recordings, self.output, "output", len(weights.left))
+
+
+def _order(picks: Picks, keep: Array, like: DataArray, shape: Shape) -> DataArray:
+    order = np.zeros((len(keep), math.prod(shape)), np.int32)
+    stimuli, ranks = np.nonzero(keep)
+    order[stimuli, picks.points[keep]] = ranks + 1
+    return _over_stimuli(like, order.reshape(-1, *shape), *unit_dimensions(shape))
+
+
+def _curve(picks: Picks, like: DataArray) -> DataArray:
+    return _over_stimuli(like, picks.errors, "points", points=np.arange(picks.errors.shape[1]))
+
+
+def _check_points(points: int, basis: Array) -> None:
+    if points > basis.shape[1]:
+        raise SettingError("points", f"{points} points are more than the {basis.shape[1]} modes.")
 
 
 class Serial(_OfOutputs):
     """The serial algorithm of LFA: add the point where the output is worst predicted."""
 
-    numbers: Labels = {"error": "error of the serial algorithm's points"}
-    arrays: Labels = {
-        "order": "rank of each point, from 1; 0 where there is none",
-        "errors": ERROR,
-    }
+    numbers = {"error": "error of the serial algorithm", "count": "points that it picks"}
+    arrays = {"order": _ORDER, "errors": ERROR}
 
     points: PositiveInt
     """The most points to pick."""
     error: NonNegativeFloat = 0
-    """Stop sooner, once ‖O − O_rec‖² / ‖O‖² is at most this."""
+    """Stop sooner, once the error is at most this."""
 
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         basis, outputs, shape = self.problem(recordings)
-        modes = basis.shape[1]
-        if self.points > modes:
-            raise SettingError("points", f"{self.points} points are more than the {modes} modes.")
-        picks = shared(pick_points, basis, outputs, modes)
-        keep = (picks.points >= 0) & (picks.errors[:, :-1] > self.error)
-        keep[:, self.points :] = False
-        order = np.zeros(outputs.shape, np.int32)
-        stimuli, ranks = np.nonzero(keep)
-        order[stimuli, picks.points[keep]] = ranks + 1
-        like = recordings[self.output]
+        _check_points(self.points, basis)
+        picks, like = pick_points(basis, outputs, self.points, self.error), recordings[self.output]
         return {
-            "error": picks.errors[np.arange(len(keep)), keep.sum(axis=1)].mean(),
-            "order": _over_stimuli(like, order.reshape(-1, *shape), *unit_dimensions(shape)),
-            "errors": _over_stimuli(like, picks.errors, "points", points=np.arange(modes + 1)),
+            "error": picks.errors[:, -1].mean(),
+            "count": (picks.points >= 0).sum(axis=1).mean(),
+            "order": _order(picks, picks.points >= 0, like, shape),
+            "errors": _curve(picks, like),
         }
 
 
 class RandomPoints(_OfOutputs):
     """The error of points drawn at random, and the overlap that chance gives."""
 
-    numbers: Labels = {
+    numbers = {
         "error": "error of random points",
         "overlap": "overlap that chance gives",
     }
-    arrays: Labels = {"errors": ERROR}
+    arrays = {"errors": ERROR}
 
     points: PositiveInt
     """How many points to draw."""
@@ -120,11 +127,10 @@ class RandomPoints(_OfOutputs):
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         basis, outputs, _ = self.problem(recordings)
         pixels, modes = basis.shape
-        if self.points > modes:
-            raise SettingError("points", f"{self.points} points are more than the {modes} modes.")
+        _check_points(self.points, basis)
         rng = recordings.random("random points")
         drawn = np.array([rng.choice(pixels, modes, replace=False) for _ in outputs])
-        counts = np.unique([self.points, *np.linspace(0, modes, 9).round().astype(int)])
+        counts = np.unique([self.points, *np.linspace(0, modes, 6).round().astype(int)])
         errors = np.array([prediction_errors(basis, outputs, list(drawn[:, :n])) for n in counts]).T
         return {
             "error": errors[:, counts == self.points].mean(),
@@ -146,16 +152,21 @@ def _near(points: Array, shape: Shape) -> Array:
 class VersusSerial(_OfOutputs):
     """Compares a network's active units with as many of the serial algorithm's points."""
 
-    numbers: Labels = {
-        "error": "error of the network's points",
+    numbers = {
+        "error": "error of its points",
         "serial_error": "error of as many serial points",
-        "overlap": "share of its points that the serial algorithm picks",
-        "near_overlap": f"the same, within {NEAR_PIXELS} pixels",
-        "chance_overlap": "overlap of as many random points",
-        "chance_near_overlap": f"the same, within {NEAR_PIXELS} pixels",
+        "overlap": "share that are serial points",
+        "near_overlap": f"share within {NEAR_PIXELS} pixels of one",
         "active": "active units",
     }
-    arrays: Labels = {"errors": ERROR, "counts": "active units", "overlaps": "overlap"}
+    arrays = {
+        "errors": ERROR,
+        "counts": "active units",
+        "chance": "overlap that chance gives",
+        "near_chance": f"overlap within {NEAR_PIXELS} pixels that chance gives",
+        "serial_order": _ORDER,
+        "serial_errors": ERROR,
+    }
 
     of: ResultName
     """The recording of the network. A unit is active where its size is above `above`."""
@@ -172,7 +183,9 @@ class VersusSerial(_OfOutputs):
         active = [np.flatnonzero(np.abs(rate) > self.above) for rate in rates]
         counts = np.array([len(points) for points in active])
         serial = shared(pick_points, basis, outputs, basis.shape[1])
-        picked = [row[:count][row[:count] >= 0] for row, count in zip(serial.points, counts, strict=True)]
+        picked = [
+            row[:count][row[:count] >= 0] for row, count in zip(serial.points, counts, strict=True)
+        ]
         pairs = list(zip(active, picked, strict=True))
         overlaps = np.array([np.isin(own, picks).sum() / max(len(own), 1) for own, picks in pairs])
         near = np.array([_near(picks, shape) for picks in picked])
@@ -180,13 +193,18 @@ class VersusSerial(_OfOutputs):
         like = recordings[self.of]
         return {
             "error": errors.mean(),
-            "serial_error": np.mean([row[len(p)] for row, p in zip(serial.errors, picked, strict=True)]),
+            "serial_error": np.mean(
+                [row[len(p)] for row, p in zip(serial.errors, picked, strict=True)]
+            ),
             "overlap": overlaps.mean(),
-            "near_overlap": np.mean([z[own].sum() / max(len(own), 1) for z, own in zip(near, active, strict=True)]),
-            "chance_overlap": np.mean([len(picks) for picks in picked]) / len(basis),
-            "chance_near_overlap": near.mean(),
+            "near_overlap": np.mean(
+                [z[own].sum() / max(len(own), 1) for z, own in zip(near, active, strict=True)]
+            ),
             "active": counts.mean(),
             "errors": _over_stimuli(like, errors),
             "counts": _over_stimuli(like, counts),
-            "overlaps": _over_stimuli(like, overlaps),
+            "chance": _over_stimuli(like, np.array([len(picks) for picks in picked]) / len(basis)),
+            "near_chance": _over_stimuli(like, near.mean(axis=1)),
+            "serial_order": _order(serial, serial.points >= 0, like, shape),
+            "serial_errors": _curve(serial, like),
         }

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
 from neurosim import Array, Figure, InputError, ResultName, Results, suggest
-from neurosim_plugins.plots.selecting import Labelled, axis_label, by_condition, mean_and_spread, words
+from neurosim_plugins.plots.selecting import (
+    Labelled,
+    axis_label,
+    by_condition,
+    mean_and_spread,
+    words,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +57,6 @@ class _Chart(Figure):
         axes.set_ylabel(self.y_label or axis_label(results[next(iter(self.of.values()))]))
         if self.y_range:
             axes.set_ylim(*self.y_range)
-        legend(axes)
 
 
 class Curves(_Chart):
@@ -85,7 +90,9 @@ class Curves(_Chart):
         for label, name in self.of.items():
             array = results[name]
             if self.x:
-                x = mean_and_spread(results[self.x], ["condition"])[0].assign_attrs(results[self.x].attrs)
+                x = mean_and_spread(results[self.x], ["condition"])[0].assign_attrs(
+                    results[self.x].attrs
+                )
                 x = x.reindex(condition=array["condition"]).dropna("condition")
                 yield ["", label, ""], x.sortby(x), array.sel(condition=x.sortby(x)["condition"])
                 continue
@@ -95,7 +102,11 @@ class Curves(_Chart):
                     yield [words(condition), label, ""], x, part
                 for index in range(min(part.sizes[self.each], 8) if self.each else 0):
                     value = part[self.each].values[index]
-                    yield [words(condition), label, f"{self.each} {value}"], x, part[{self.each: index}]
+                    yield (
+                        [words(condition), label, f"{self.each} {value}"],
+                        x,
+                        part[{self.each: index}],
+                    )
 
     def size(self, results: Results) -> tuple[float, float]:
         count = len(list(self._series(results)))
@@ -114,15 +125,25 @@ class Curves(_Chart):
             xs, ys = x.values[known], mean.values[known]
             marker = _MARKERS[colour % 6] if len(xs) <= _FEW else ""
             face = "white" if dash else None
-            axes.plot(xs, ys, color=f"C{colour}", ls=_DASHES[dash % 4], marker=marker, mfc=face, label=label)
+            axes.plot(
+                xs,
+                ys,
+                color=f"C{colour}",
+                ls=_DASHES[dash % 4],
+                marker=marker,
+                mfc=face,
+                label=label,
+            )
             if spread is not None:
                 self._band(axes, xs, ys, spread.values[known], f"C{colour}", label)
         if self.log_x:
             axes.set_xscale("log")
-        elif len(ticks := np.unique(np.concatenate([x.values for _, x, _ in series]))) <= 7:
-            axes.set_xticks(ticks)
+        if len(ticks := np.unique(np.concatenate([x.values for _, x, _ in series]))) <= 7:
+            axes.set_xticks(ticks, [f"{x:g}" if ticks.dtype.kind == "f" else str(x) for x in ticks])
+            axes.set_xticks([], minor=True)
         axes.set_xlabel(self.x_label or axis_label(series[0][1]))
         self.finish(axes, results)
+        legend(axes)
 
     @staticmethod
     def _band(axes: Axes, x: Array, y: Array, spread: Array, colour: str, label: str) -> None:
@@ -142,7 +163,9 @@ class Bars(_Chart):
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
         axes = canvas.subplots()
-        groups = list(dict.fromkeys(c for name in self.of.values() for c, _ in by_condition(results[name])))
+        groups = list(
+            dict.fromkeys(c for name in self.of.values() for c, _ in by_condition(results[name]))
+        )
         grouped = len(groups) > 1
         width = 0.8 / len(self.of) if grouped else 0.7
         marks = list((self.marks or {}).values())
@@ -152,13 +175,25 @@ class Bars(_Chart):
                 mean, spread = mean_and_spread(array, [])
                 entry = label if grouped and number == 0 else None
                 error = None if spread is None else float(spread)
-                axes.bar(at, float(mean), width, yerr=error, color=f"C{index}", label=entry, capsize=3)
+                axes.bar(
+                    at, float(mean), width, yerr=error, color=f"C{index}", label=entry, capsize=3
+                )
                 axes.plot(at, float(mean), visible=False, label=f"_{label} {condition}".strip())
                 if index < len(marks):
                     level = float(dict(by_condition(results[marks[index]]))[condition].mean())
-                    entry = self.marks_label if index == number == 0 else None
+                    entry = self.marks_label if index == number == 0 else ""
                     axes.hlines(level, at - width / 2, at + width / 2, color="black", label=entry)
         names = [words(group) for group in groups] if grouped else list(self.of)
-        slant = {"rotation": 30, "ha": "right"} if len(names) * max(map(len, names)) > 48 else {}
+        slant: dict[str, Any] = (
+            {"rotation": 30, "ha": "right"} if len(names) * max(map(len, names)) > 48 else {}
+        )
         axes.set_xticks(range(len(names)), names, **slant)
         self.finish(axes, results)
+        if axes.get_legend_handles_labels()[1]:
+            axes.legend(
+                loc="lower center",
+                bbox_to_anchor=(0.5, 1),
+                ncols=3,
+                handlelength=1.2,
+                columnspacing=1,
+            )

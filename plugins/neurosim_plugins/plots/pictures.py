@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import PositiveInt
 
-from neurosim import Array, Figure, ResultName, Results, Several
+from neurosim import Array, Figure, ResultName, Results, Several, as_picture
 from neurosim_plugins.plots.selecting import Labelled, one_point
 
 if TYPE_CHECKING:
@@ -19,12 +19,8 @@ if TYPE_CHECKING:
 
 # Of the whole row of tiles, and of one, in inches.
 _ROW_WIDTH, _TILE_WIDTH = 8.0, 1.7
-
-
-def as_picture(values: Array) -> Array:
-    """Lay a layer of any shape out in two dimensions."""
-    values = np.atleast_2d(values)
-    return np.hstack(list(values.reshape(-1, *values.shape[-2:])))
+# Colours saturate below the peak of a field, or its shape would be too faint to see.
+_FIELD_REACH = 0.5
 
 
 def stimuli_of(results: Results, name: str, condition: str = "") -> DataArray:
@@ -86,11 +82,15 @@ class Images(Figure):
         for column, (title, name) in zip(grid.T, self.of.items(), strict=True):
             values = scale = columns[name]
             if name in self.same_scale:
-                scale = np.concatenate([columns[n].ravel() for n in self.same_scale if n in columns])
+                scale = np.concatenate(
+                    [columns[n].ravel() for n in self.same_scale if n in columns]
+                )
             signed = name not in self.same_scale and values.min() < 0
             images = [show(axes, v, scale, signed) for axes, v in zip(column, values, strict=False)]
             column[0].set_title(title)
-            canvas.colorbar(images[0], ax=list(column), location="bottom", shrink=0.8, pad=0.02, aspect=14)
+            canvas.colorbar(
+                images[0], ax=list(column), location="bottom", shrink=0.8, pad=0.02, aspect=14
+            )
 
 
 class FieldMaps(Figure):
@@ -110,7 +110,9 @@ class FieldMaps(Figure):
 
         rows = {label: one_point(results[name]) for label, name in self.of.items()}
         first = next(iter(rows.values()))
-        left, right = canvas.subfigures(1, 2, width_ratios=[1.5, len(first) + 0.7])
+        left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=[1.5, len(first) + 0.7])[
+            0
+        ]
         key, grid = tiles(left, 1, 1)[0, 0], tiles(right, len(rows), len(first))
         show(key, stimuli_of(results, self.over).values[0])
         key.set_title("places")
@@ -120,9 +122,23 @@ class FieldMaps(Figure):
             if "at_row" in field.coords and field.ndim == 2:
                 place = int(field["at_column"]), int(field["at_row"])
                 key.plot(*place, "o", color="C1", mec="white")
-                key.annotate(letter, place, (4, 2), textcoords="offset points", weight="bold", path_effects=outline)
+                key.annotate(
+                    letter,
+                    place,
+                    (4, 2),
+                    textcoords="offset points",
+                    weight="bold",
+                    path_effects=outline,
+                )
         for row, (label, fields) in zip(grid, rows.items(), strict=True):
             row[0].set_ylabel(label, size=10)
             for axes, field in zip(row, fields.values, strict=False):
-                image = show(axes, field / (np.abs(field).max() or 1), signed=True)
-        right.colorbar(image, ax=grid, label="weight / the field's largest", ticks=[-1, 0, 1], pad=0.02, shrink=0.85)
+                image = show(axes, field / (np.abs(field).max() or 1), np.array(_FIELD_REACH), True)
+        right.colorbar(
+            image,
+            ax=grid,
+            label="weight / the field's largest",
+            extend="both",
+            pad=0.02,
+            shrink=0.85,
+        )

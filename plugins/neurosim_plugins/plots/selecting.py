@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from neurosim import ResultName
+from neurosim import InputError, ResultName
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -38,7 +38,9 @@ def by_condition(array: DataArray) -> Iterator[tuple[str, DataArray]]:
 
 def one_point(array: DataArray, condition: str = "") -> DataArray:
     """Return an array at the first seed, under a condition or else the first that has it."""
-    if condition and condition in array["condition"].values:
+    if condition:
+        if condition not in array["condition"].values:
+            raise InputError(f'there is no "{array.name}" under the condition "{condition}".')
         array = array.sel(condition=condition, drop=True)
     array = array.isel({"condition": 0, "seed": 0}, drop=True, missing_dims="ignore")
     # Other points may have had more stimuli or times, which leaves padding here.

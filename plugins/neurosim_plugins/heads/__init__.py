@@ -1,0 +1,11 @@
+"""Procedural 3D heads, rendered at any pose, lighting, size and background."""
+
+from neurosim import Plugin, hookimpl
+from neurosim_plugins.heads.source import Heads
+
+__all__ = ["Heads"]
+
+
+@hookimpl
+def neurosim_plugins() -> list[type[Plugin]]:
+    return [Heads]
