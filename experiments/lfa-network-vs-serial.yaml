@@ -93,7 +93,7 @@ expect:
   - that: hopfield_error < random_error / 2 and hopfield_error > 1.5 * hopfield_serial_error
     says: Its points are much better than random ones, but clearly worse than the serial algorithm's.
   - that: normalised_error <= 1.15 * normalised_serial_error and normalised_overlap < 0.5
-    says: The normalised network picks other points than the serial algorithm, which are as good.
+    says: The normalised network picks other points than the serial algorithm, which are about as good or better.
   - that: latching_overlap >= 0.95
     says: The latching network picks the serial algorithm's points, if it is slow enough.
   - that: >-
@@ -114,7 +114,7 @@ figures:
   errors:
     caption: >
       a: The error of Ô, the whole output as its values at some points predict it. Small marks are single faces, and
-      large ones are means. A network on the solid line is as good as the serial algorithm.
+      large ones are means. A network on or below the solid line is as good as the serial algorithm.
       b: The share of each network's points that the serial algorithm picks too.
     panels:
       - kind: point_errors

@@ -1,16 +1,17 @@
 description: >
   Our variant of the LFA network, not the paper's. P is scaled to a unit diagonal, so that all
-  places compete on equal terms. No unit inhibits itself, and the threshold is hard.
+  places compete on equal terms. No unit inhibits itself, and the threshold is hard. It starts
+  high and falls, so that the strongest features come first.
 parameters:
   modes: 220
   noise: 0.25       # n of the noise filter, in grey levels
   alpha: 1          # with no self-inhibition, it diverges if this is much larger
-  theta: 0.8        # threshold, in standard deviations of the scaled output
-  start: 1
-  fall: 5
+  theta: 0.7        # threshold, in standard deviations of the scaled output
+  start: 3          # the threshold starts this many times higher; 1 keeps it fixed
+  fall: 5           # and falls to theta with this time constant, in tau
   tau: 10 ms
   step: 0.08 * $tau  # a stable dt, for experiments to use
-require: [alpha >= 0, theta >= 0, tau > 0]
+require: [alpha >= 0, theta >= 0, start >= 1, fall >= 1, tau > 0]
 layers:
   retina: {kind: input}
   output: {shape: retina, equations: rate = drive}

@@ -171,7 +171,7 @@ def test_the_normalised_network_ends_at_a_least_squares_fit(run):
         left = drive - gram @ rates
         assert 0 < np.count_nonzero(rates) < 30
         assert_allclose(left[rates != 0], 0, atol=1e-6)
-        assert abs(left).max() <= 0.8
+        assert abs(left).max() <= 0.7
 
 
 def test_a_slow_latching_network_is_the_serial_algorithm(run):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import time
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -36,6 +37,11 @@ def check_study(study: Study, given: Stimuli | None, preview: bool) -> tuple[lis
     return setups, Summary(setups)
 
 
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
 def _describe(study: Study, setups: list[Setup], engine: str) -> dict[str, Any]:
     first = setups[0]
     sources = {id(setup.loaded): setup.loaded for setup in setups}.values()
@@ -43,7 +49,7 @@ def _describe(study: Study, setups: list[Setup], engine: str) -> dict[str, Any]:
         "name": study.name,
         "engine": engine,
         "seed": first.experiment.seed,
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "versions": dict(_versions()),
         "data": {
             "sha256": digest([(stimuli.images, stimuli.labels) for stimuli in sources]),
             "count": len(first.loaded),

@@ -46,7 +46,9 @@ def _leading(matrix: Array, wanted: int | None) -> tuple[Array, Array]:
     else:
         from scipy.linalg import eigh
 
-        values, vectors = eigh(matrix.T, overwrite_a=True, subset_by_index=(size - wanted, size - 1))
+        values, vectors = eigh(
+            matrix.T, overwrite_a=True, subset_by_index=(size - wanted, size - 1)
+        )
     return values[::-1], vectors[:, ::-1]
 
 

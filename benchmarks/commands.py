@@ -1,0 +1,45 @@
+"""Whole commands: wall time and peak memory, with empty caches and then with warm ones."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+from timing import faces_folder, print_header, print_row
+
+RENDER = "import neurosim; neurosim.load_stimuli('heads', {'people': 1000, 'poses': 0})"
+
+
+def commands():
+    orl = str(faces_folder() / "orl")
+    yield "`neurosim --help`", ["-m", "neurosim", "--help"]
+    yield "`neurosim list`", ["-m", "neurosim", "list"]
+    yield "`neurosim validate lfa-kernels`", ["-m", "neurosim", "validate", "lfa-kernels"]
+    yield "rendering 1,000 people at 64 × 60", ["-c", RENDER]
+    for name, data in [("lfa-network-vs-serial", orl), ("lfa-kernels", orl)]:
+        yield f"`neurosim run {name}`", ["-m", "neurosim", "run", name]
+        yield "the same, on real faces", ["-m", "neurosim", "run", name, "--data", data]
+
+
+def measure(arguments, folder):
+    caches = {"NEUROSIM_CACHE": folder, "NUMBA_CACHE_DIR": folder}
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *arguments], cwd=folder, env=os.environ | caches, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main():
+    print_header("Command", "First run (s)", "Later runs (s)", "Peak memory (MB)")
+    for label, arguments in commands():
+        with tempfile.TemporaryDirectory() as folder:
+            (first, peak), (later, later_peak) = (measure(arguments, folder) for _ in range(2))
+        print_row(label, f"{first:.1f}", f"{later:.1f}", f"{max(peak, later_peak):.0f}")
+
+
+if __name__ == "__main__":
+    main()
