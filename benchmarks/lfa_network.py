@@ -12,10 +12,10 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+from neurosim_plugins.lfa import LFA
 from timing import best_time, orl_faces, print_header, print_row
 
 import neurosim
-from neurosim_plugins.lfa import LFA
 
 STEPS = 1000
 jax.config.update("jax_enable_x64", True)

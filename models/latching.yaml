@@ -22,7 +22,8 @@ layers:
       open = sum(active) < points
       dwait/dt = open * decay / tau
       bar = max(abs(input)) * exp(log(jump) * sum(active) - wait)
-      active <- max(active, open * winners(abs(residual) * (1 - active)) * (abs(residual) > bar))
+      candidate = winners(abs(residual) * (1 - active))
+      active <- max(active, open * candidate * (abs(residual) > bar))
       drate/dt = active * residual / (pxx * tau)
 connections:
   K: {from: retina, to: output.drive, rule: {kind: lfa, modes: $modes, power: 1, noise: $noise}}

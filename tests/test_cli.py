@@ -82,6 +82,13 @@ def test_quick_commands_load_no_heavy_library(command, arguments):
     assert not imported & {"numba", "scipy", "sklearn", "matplotlib", "xarray", "pandas"}
 
 
+def test_describe_shows_settings_and_outputs(command):
+    lines = [line.split()[:2] for line in command("describe", "serial").stdout.splitlines()]
+    assert all(
+        line in lines for line in (["points", "required"], ["error", "0"], ["order", "array"])
+    )
+
+
 def test_data_shows_counts_and_a_sheet(command, tmp_path):
     labels = {"identity": ["[bold]a$", "[bold]a$", "$b^$"], "pose": [0, 15, 0]}
     np.savez(tmp_path / "set.npz", images=np.random.default_rng(0).random((3, 8, 6)), **labels)

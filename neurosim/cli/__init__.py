@@ -134,6 +134,14 @@ def list_all() -> None:
     display.show_catalogue()
 
 
+@app.command()
+def describe(
+    kind: Annotated[str, typer.Argument(help="A plugin's name, from `neurosim list`.")],
+) -> None:
+    """Show a plugin's settings and their defaults, and what a readout gives."""
+    display.show_plugin(kind)
+
+
 def main() -> None:
     try:
         app()

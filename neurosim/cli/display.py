@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -12,8 +13,9 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from neurosim.errors import InputError, suggest
 from neurosim.hooks import Shelf, registry
-from neurosim.kinds import CATEGORIES
+from neurosim.kinds import CATEGORIES, Readout
 from neurosim.results.collection import Results
 from neurosim.results.tables import format_number
 from neurosim.running.study import StudyProgress
@@ -113,3 +115,28 @@ def show_catalogue() -> None:
         )
     for name, reason in registry().failures.items():
         say(f"The plugin {name} failed to load: {reason}", "yellow")
+
+
+def show_plugin(kind: str) -> None:
+    plugins = registry().classes()
+    if not (found := [plugin for plugin in plugins if plugin.kind == kind]):
+        raise InputError(f'there is no plugin "{kind}".{suggest(kind, [p.kind for p in plugins])}')
+    for plugin in found:
+        say(f"{kind} ({plugin.category}, from {plugin.__module__})", "bold")
+        say(inspect.cleandoc(plugin.__doc__ or ""))
+        if formula := getattr(plugin, "equations", None) or getattr(plugin, "formula", None):
+            say(inspect.cleandoc(formula))
+        settings = table("Setting", "Default", "Meaning")
+        for name, field in plugin.model_fields.items():
+            default = "required"
+            if not field.is_required():
+                default = json.dumps(field.get_default(call_default_factory=True), default=str)
+            settings.add_row(
+                field.alias or name, default, " ".join((field.description or "").split())
+            )
+        outputs = table("Gives", "Form", "Meaning")
+        if issubclass(plugin, Readout):
+            for form, labels in (("number", plugin.numbers), ("array", plugin.arrays)):
+                for name, label in labels.items():
+                    outputs.add_row(name, form, label)
+        console().print(*(part for part in (settings, outputs) if part.rows))

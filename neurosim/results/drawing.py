@@ -104,7 +104,8 @@ def _save_animation(figure: Figure, animations: list[Animation], path: Path) -> 
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
-def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> None:
+def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> float:
+    """Save a figure's files, and return its width in inches."""
     shown = [
         results.under(panel.conditions) if panel.conditions else results for panel in spec.panels
     ]
@@ -130,3 +131,4 @@ def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> 
         figure.savefig(folder / f"{name}.png", dpi=170)
         figure.set_layout_engine("none")
         figure.savefig(folder / f"{name}.pdf", dpi=300, metadata={"CreationDate": None})
+    return figure.get_figwidth()

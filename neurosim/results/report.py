@@ -27,6 +27,7 @@ class _Picture:
     spec: FigureSpec
     source: str = ""
     files: list[str] = field(default_factory=list)
+    width: int = 0
     failure: str = ""
 
 
@@ -51,7 +52,7 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
     for path in paths:
         path.unlink(missing_ok=True)
     try:
-        draw_figure(spec, results, folder, name)
+        inches = draw_figure(spec, results, folder, name)
     except Exception as error:
         # The other figures and the report are still worth having.
         cause = (
@@ -61,7 +62,7 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
     made = {path.suffix[1:]: path for path in paths if path.exists()}
     kind = "gif" if "gif" in made else "png"
     source = f"data:image/{kind};base64,{base64.b64encode(made[kind].read_bytes()).decode()}"
-    return _Picture(name, spec, source, [path.name for path in made.values()])
+    return _Picture(name, spec, source, [path.name for path in made.values()], round(100 * inches))
 
 
 def _circuits(study: Study, results: Results) -> list[_Circuit]:

@@ -37,15 +37,16 @@ def _numbers(setup: Setup) -> dict[str, _Entry]:
         for name, readout in readouts_of(setup).items()
         for key, label in readout.plugin.numbers.items()
     }
+    under = f" ({condition})" if condition else ""
     for name, plan in setup.plans.items():
         if plan.phase.until:
             label = "share of stimuli that " + (
                 "settled" if plan.phase.until == "steady" else "stopped"
             )
-            entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label)
+            entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label + under)
         if plan.phase.calibrate:
             result = f"parameters/{plan.phase.calibrate.parameter}"
-            entries[result] = _Entry(result, condition, f"under {condition}" if condition else "")
+            entries[result] = _Entry(result, condition, f"as calibrated{under}")
     return entries
 
 

@@ -37,8 +37,15 @@ def _bump(distance: Array, width: Array | float) -> Array:
 
 def _step(distance: Array, softness: Array | float) -> Array:
     """Rise smoothly from 0 to 1 between -softness and softness."""
-    share = np.clip(distance * (0.5 / softness) + 0.5, 0, 1)
-    return np.asarray(share * share * (3 - 2 * share))
+    share = np.asarray(distance * (0.5 / softness))
+    np.clip(share, -0.5, 0.5, out=share)
+    # 0.5 + 1.5 s - 2 s³, in place: this is the sculptor's busiest tool.
+    result = share * share
+    result *= -2
+    result += 1.5
+    result *= share
+    result += 0.5
+    return np.asarray(result)
 
 
 def _blend(under: Array | float, over: Array | float, share: Array) -> Array:
@@ -70,7 +77,7 @@ def _oval(half_width: Array, front: Array, back: Array, angle: Array) -> Array:
     depth = np.where(np.cos(angle) > 0, front, back)
     across, along = np.square(np.sin(angle) / half_width), np.square(np.cos(angle) / depth)
     # The cross term squares the oval off, which gives a face its front.
-    return np.asarray((across * across + along * along + 1.5 * across * along) ** _F(-0.25))
+    return np.asarray(1 / np.sqrt(np.sqrt(across * (across + 1.5 * along) + along * along)))
 
 
 def _skull(who: People, y: Array, angle: Array) -> Array:

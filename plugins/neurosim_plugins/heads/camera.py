@@ -35,7 +35,7 @@ class Shot:
 
 def mesh_grid(size: Shape, zoom: float) -> tuple[Array, Array]:
     """Return heights and angles that are closest over the face, and finer for larger pictures."""
-    spacing = min(max(0.5 * FRAME / (size[0] * zoom), 0.05), 0.22)
+    spacing = min(max(0.62 * FRAME / (size[0] * zoom), 0.05), 0.24)
     knots = np.array([TOP, 4, -12.5, BOTTOM])
     reach = np.concatenate([[0], np.cumsum(-np.diff(knots) / spacing / [1.5, 1, 2.5])])
     heights = np.interp(np.linspace(0, reach[-1], round(reach[-1])), reach, knots)

@@ -248,5 +248,9 @@ class Errors(Figure):
                 label=words(condition) or "network",
                 zorder=3,
             )
-        axes.set(xlabel="number of points", ylabel=ERROR, xlim=(0, None), ylim=(-0.02, 1.02))
+        # Beyond the number of modes every error is 0, so one far outlier must not set the scale.
+        reach = 1.3 * float(results[self.serial]["points"].max())
+        beyond = int((results[self.counts] > reach).sum())
+        label = "number of points" + f" ({beyond} off the scale)" * (beyond > 0)
+        axes.set(xlabel=label, ylabel=ERROR, xlim=(0, reach), ylim=(-0.02, 1.02))
         axes.legend(loc="upper right")
