@@ -9,17 +9,27 @@ import time
 from timing import faces_folder, print_header, print_row
 
 RENDER = "import neurosim; neurosim.load_stimuli('heads', {'people': 1000, 'poses': 0})"
+REAL_FACES = {
+    "lfa-network-vs-serial": "orl",
+    "lfa-kernels": "orl",
+    "pose-invariance": "london",
+    "pose-invariance-improved": "london",
+    "attractor-capacity": "london",
+    "ica-vs-pca": "london",
+}
 
 
 def commands():
-    orl = str(faces_folder() / "orl")
     yield "`neurosim --help`", ["-m", "neurosim", "--help"]
     yield "`neurosim list`", ["-m", "neurosim", "list"]
     yield "`neurosim validate lfa-kernels`", ["-m", "neurosim", "validate", "lfa-kernels"]
     yield "rendering 1,000 people at 64 × 60", ["-c", RENDER]
-    for name, data in [("lfa-network-vs-serial", orl), ("lfa-kernels", orl)]:
+    for name, data in REAL_FACES.items():
         yield f"`neurosim run {name}`", ["-m", "neurosim", "run", name]
-        yield "the same, on real faces", ["-m", "neurosim", "run", name, "--data", data]
+        yield (
+            f"the same, on `{data}`",
+            ["-m", "neurosim", "run", name, "--data", faces_folder() / data],
+        )
 
 
 def measure(arguments, folder):

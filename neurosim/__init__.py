@@ -27,15 +27,16 @@ from neurosim.kinds import (
     Source,
     Weights,
 )
-from neurosim.results.collection import Results
+from neurosim.results.collection import Results, over_folds
 from neurosim.results.folder import load
-from neurosim.running.recordings import Recordings, unit_dimensions
+from neurosim.running.recordings import Recordings, per_stimulus, unit_dimensions
 from neurosim.sharing import shared
 from neurosim.spec.document import read_text
 from neurosim.spec.fields import (
     ConditionName,
     ConnectionName,
     ExistingPath,
+    Name,
     ResultName,
     Several,
     Size,
@@ -58,6 +59,7 @@ __all__ = [
     "InputError",
     "Layer",
     "LowRank",
+    "Name",
     "NeurosimError",
     "OneToOne",
     "Operator",
@@ -82,6 +84,8 @@ __all__ = [
     "in_parallel",
     "load",
     "load_stimuli",
+    "over_folds",
+    "per_stimulus",
     "read_array",
     "read_arrays",
     "read_text",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -64,6 +64,11 @@ class Registry:
             for plugin in self.classes():
                 if not (isinstance(plugin, type) and issubclass(plugin, CATEGORIES)):
                     raise InputError(f"{plugin!r} is not a subclass of a kind of plugin.")
+                labels = (getattr(plugin, name, {}) for name in ("numbers", "arrays"))
+                if not all(isinstance(table, Mapping) for table in labels):
+                    raise InputError(
+                        f"{plugin.__name__}: numbers and arrays must map names to labels."
+                    )
         except Exception:
             self.manager.unregister(name=name)
             raise

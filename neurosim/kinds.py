@@ -129,6 +129,14 @@ class Readout(Plugin):
     numbers: ClassVar[Mapping[str, str]] = {"value": ""}
     arrays: ClassVar[Mapping[str, str]] = {}
 
+    @property
+    def held_out(self) -> bool:
+        """Whether it measures the folds that hold something out, and not the one that doesn't."""
+        return False
+
+    def check(self, recordings: Recordings) -> None:
+        """Optional: refuse the stimuli before the run. Nothing has been recorded yet."""
+
     def measure(self, recordings: Recordings) -> Mapping[str, Any] | float:
         """Return floats for `numbers` and DataArrays for `arrays`; or just the `value`."""
         raise NotImplementedError

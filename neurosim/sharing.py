@@ -18,12 +18,15 @@ from neurosim.arrays import Array
 
 T = TypeVar("T")
 
-BUDGET_BYTES = 1 << 30
+BUDGET_BYTES = 400 << 20
 
 
 def _leaves(value: object) -> Iterator[object]:
     """Walk through containers, specs and dataclasses, naming each on the way."""
     parts: list[object]
+    if value is None or isinstance(value, str | float | int | np.ndarray):
+        yield value
+        return
     if isinstance(value, BaseModel):
         parts = [type(value), *value]
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -57,35 +60,41 @@ def digest(value: object, hash_array: Callable[[Array], str] = _hash_array) -> s
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
+def _owner(array: Array) -> Array:
+    """Return the array that this is a mere reshaping of, or else the array itself."""
+    base = array.base
+    if isinstance(base, np.ndarray) and (base.size, base.dtype) == (array.size, array.dtype):
+        return base if base.flags.c_contiguous and array.flags.c_contiguous else array
+    return array
+
+
 class _Store:
     """The results that were used last, within a budget of memory."""
 
     def __init__(self) -> None:
         self.results: dict[str, tuple[object, int]] = {}
+        self.bytes = 0
         self.hashes: dict[int, tuple[weakref.ref[Array], str]] = {}
 
     def known(self, array: Array) -> str | None:
-        entry = self.hashes.get(id(array))
-        return entry[1] if entry and entry[0]() is array else None
+        entry = self.hashes.get(id(_owner(array)))
+        return entry[1] if entry and entry[0]() is _owner(array) else None
 
     def hash_array(self, array: Array) -> str:
-        return self.known(array) or _hash_array(array)
+        known = self.known(array)
+        return f"{known}{array.shape}" if known else _hash_array(array)
 
-    def get(self, function: Callable[..., T], arguments: tuple[object, ...]) -> T:
-        key = digest((function, arguments), self.hash_array)
-        entry = self.results.pop(key, None)
-        if entry is None:
-            result = function(*arguments)
-            arrays = _arrays(result)
-            for index, array in enumerate(arrays):
-                # Read-only, so the key that made it can stand for its content from now on.
-                array.flags.writeable = False
-                self.hashes[id(array)] = weakref.ref(array), self.known(array) or f"{key}/{index}"
-            entry = result, sum(array.nbytes for array in arrays)
-        self.results[key] = entry
-        while len(self.results) > 1 and sum(n for _, n in self.results.values()) > BUDGET_BYTES:
-            del self.results[next(iter(self.results))]
-        return cast(T, entry[0])
+    def put(self, key: str, result: object) -> None:
+        arrays = _arrays(result)
+        for index, array in enumerate(arrays):
+            # Read-only, so the key that made it can stand for its content from now on.
+            array.flags.writeable = False
+            if not self.known(array):
+                self.hashes[id(_owner(array))] = weakref.ref(_owner(array)), f"{key}/{index}"
+        self.results[key] = result, sum(array.nbytes for array in arrays)
+        self.bytes += self.results[key][1]
+        while len(self.results) > 1 and self.bytes > BUDGET_BYTES:
+            self.bytes -= self.results.pop(next(iter(self.results)))[1]
 
 
 _store: ContextVar[_Store | None] = ContextVar("store", default=None)
@@ -101,10 +110,36 @@ def sharing() -> Iterator[None]:
         _store.reset(token)
 
 
+def fingerprint(content: object) -> str:
+    """Return a key for some content. It holds for the present run only."""
+    store = _store.get()
+    return digest(content, store.hash_array if store else _hash_array)
+
+
+def recall(key: str) -> Any:
+    """Return what was remembered under a key, or None."""
+    store = _store.get()
+    if store is None or key not in store.results:
+        return None
+    store.results[key] = store.results.pop(key)
+    return store.results[key][0]
+
+
+def remember(key: str, result: object) -> None:
+    if (store := _store.get()) and key not in store.results:
+        store.put(key, result)
+
+
+def shared_as(content: object, compute: Callable[[], T]) -> T:
+    """Return `compute()`, or its earlier result in this run if `content` was the same."""
+    if (result := recall(key := fingerprint(content))) is None:
+        remember(key, result := compute())
+    return cast(T, result)
+
+
 def shared(function: Callable[..., T], *arguments: Any) -> T:
     """Return `function(*arguments)`, computed once in a run for arguments of the same content.
 
     The function must depend on its arguments alone. Arrays in its result become read-only.
     """
-    store = _store.get()
-    return function(*arguments) if store is None else store.get(function, arguments)
+    return shared_as((function, arguments), lambda: function(*arguments))

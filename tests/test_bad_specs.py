@@ -91,7 +91,7 @@ MISTAKES = [
     ("post * pre", "post.v * pre", 18, 'Did you mean "post.u"?'),
     ("tau: 10", "tau: -1", 2, "needs tau > 0, but tau is -1"),
     ("tau: 10", "tau: $tau", 2, "defined by each other"),
-    ("theta: 2", "theta: two", 10, "must be a number"),
+    ("theta: 2", "theta: two", 2, "must be a number"),
     ("dt: 0.5", "dt: -1", 20, '"dt" must be greater than 0, not -1'),
     ("dt: 0.5", "dt: 3", 23, "Try 9 ms"),
     ("dt: 0.5", "precision: singel", 20, 'Did you mean "single"?'),
@@ -101,7 +101,7 @@ MISTAKES = [
     ("dt: 0.5", "conditions: {low: {teta: 1}}", 20, 'Did you mean "theta"?'),
     ("phases:", "phase:", 21, 'Did you mean "phases"?'),
     ("    duration", "\tduration", 23, "a tab"),
-    ("duration: 10", "epochs: 2", 22, 'needs "duration"'),
+    ("duration: 10", "order: given", 22, 'needs "duration"'),
     ("duration: 10", "until: cortex.rate > 1", 23, "max(…)"),
     ("duration: 10", "until: max(rate) > 1", 23, 'Did you mean "cortex.rate"?'),
     ("duration: 10", "until: stedy", 23, 'Did you mean "steady"?'),
@@ -223,3 +223,8 @@ EXTRA = [
 def test_any_value_anywhere_is_accepted_or_refused(write, key, value):
     with contextlib.suppress(InputError):
         assert neurosim.validate(write(GOOD), overrides={key: value}) is None
+
+
+@pytest.mark.parametrize("name", "τηλσβγ")
+def test_a_short_file_with_one_greek_letter(write, name):
+    assert read(write(f"parameters: {{{name}: 10}}")) == {"parameters": {name: 10}}

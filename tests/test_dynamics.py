@@ -153,3 +153,12 @@ def test_the_callers_array_is_left_alone(write):
     neurosim.run(write(spec), images)["go/a.rate"].values[:] = 7
     assert images.flags.writeable
     assert_array_equal(images, 1)
+
+
+def test_a_step_lost_in_rounding_is_not_a_steady_state(run):
+    def settled(dt):
+        spec = one_layer(LEAKY, {"until": "steady", "duration": 300}, dt=dt, precision="single")
+        return run(spec, np.full((1, 1), 200))
+
+    assert settled(0.1)["go/stopped"].all()
+    assert "Single precision" in settled(0.001).notes[0]

@@ -12,6 +12,8 @@ REAL = [
     ("lfa-network-vs-serial", "orl", {}),
     ("lfa-network-vs-serial", "pointing04", {}),
     ("lfa-network-vs-serial", "london_aligned", {"modes": 120, "points": 40}),
+    ("attractor-capacity", "london", {}),
+    ("ica-vs-pca", "pointing04_120", {}),
 ]
 
 
@@ -27,12 +29,43 @@ def test_each_is_valid(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_on_rendered_heads(name, tmp_path):
+def test_on_its_own_stimuli(name, tmp_path):
     check(neurosim.run(name, out=tmp_path))
-    assert "rendered" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "are rendered" in page or "are generated" in page
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "data", "overrides"), REAL, ids=str)
 def test_on_real_faces(faces, name, data, overrides):
     check(neurosim.run(name, faces / data, overrides=overrides))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("people", "least"), [(5, 0.95), (10, 0.85), (15, 0)])
+def test_the_papers_pose_model_on_real_faces(faces, people, least):
+    results = neurosim.run("pose-invariance", faces / "pointing04_120", overrides={"faces": people})
+    check(results)
+    assert results.summary["attractor_accuracy"] >= least
+    for stage in ("feedforward", "sustained"):
+        same, different = (
+            results[f"{stage}.{x}"].mean(["seed", "fold"]) for x in ("same", "different")
+        )
+        gain = same.sel(condition="paper") - same.sel(condition="no_trace")
+        assert gain.drop_sel(change=0).min() > 0
+        assert different.sel(condition="paper").max() < 0.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("data", "trained", "held_out"), [("pointing04_120", 0.97, 0.92), ("london", 0.9, 0.6)]
+)
+def test_the_improved_model_halves_the_papers_errors(faces, data, trained, held_out):
+    ours = neurosim.run("pose-invariance-improved", faces / data)
+    check(ours)
+    assert ours.summary["attractor_accuracy"] >= trained
+    assert ours.summary["held_out_accuracy"] >= held_out
+    theirs = neurosim.run("pose-invariance", faces / data)
+    for name in ("attractor_accuracy", "held_out_accuracy"):
+        best = float(theirs[name].mean(["seed", "fold"]).max())
+        assert 1 - ours.summary[name] <= (1 - best) / 2

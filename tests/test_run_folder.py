@@ -33,7 +33,7 @@ expect: [level > 0]
 figures: {levels: {kind: bars, of: level}}
 """
 LABELS = {
-    "identity": ["none", "true", "a/b", "é", "", "1"],
+    "identity": ["none", "true", "a/b", "é", "-", "1"],
     "time": [1, 2, 3, 4, 5, 6],
     "odd / näme": [0.5, np.nan, 1, 2, 3, 4],
     "_flag": [True, False] * 3,

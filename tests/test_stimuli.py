@@ -46,12 +46,13 @@ def test_labels_as_people_save_them(folder, form):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("é1", "é9", 'lists "é9.png", which does not exist'),
+        ("é1", "é9", 'labels.csv:3: "é9.png" does not exist'),
         ("é1", "é0", "twice"),
         ("file,", "picture,", 'column called "file"'),
         ("7.5", "7,5", "labels.csv:3: this row has more cells"),
         ("7.5", '"1,234"', "decimal or in thousands"),
         ("é1.png", "", "no file"),
+        ("Zoë", '"Zoë', "labels.csv:3: a quote opens"),
     ],
 )
 def test_faulty_labels(folder, old, new, complaint):
@@ -164,3 +165,35 @@ def test_olivetti_offline(tmp_path, monkeypatch, capsys):
     with pytest.raises(InputError, match=r"cannot download the Olivetti faces \(no route\)"):
         load_stimuli("olivetti")
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("parts", "settings", "complaint"),
+    [
+        (["train", "trian", "test"], {}, 'stimulus 1 has "trian"'),
+        (["train", "Train", "test"], {"split.test": 0.5}, "a split would replace"),
+    ],
+)
+def test_a_part_label_of_the_users_own(tmp_path, parts, settings, complaint):
+    np.savez(tmp_path / "set.npz", images=np.eye(3), part=parts)
+    with pytest.raises(InputError, match=complaint):
+        load_stimuli(tmp_path / "set.npz", settings)
+
+
+@pytest.mark.parametrize("name", ["photo.heic", "pages.tif"])
+def test_no_picture_is_passed_over(folder, name):
+    Image.fromarray(RAMP).save(
+        folder / "pages.tif", save_all=True, append_images=[Image.fromarray(RAMP)]
+    )
+    (folder / "pages.tif").rename(folder / name)
+    if name == "photo.heic":
+        (folder / name).write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(InputError, match=name):
+        load_stimuli(folder)
+
+
+def test_identities_that_are_equal_as_numbers_stay_apart(folder):
+    (folder / "labels.csv.txt").write_text(
+        "file,identity\né0.png,1.1\né1.png,1.10", encoding="utf-8"
+    )
+    assert load_stimuli(folder).labels["identity"].tolist() == ["1.1", "1.10"]

@@ -126,3 +126,57 @@ def test_calibration_says_when_it_cannot_hit_its_target(run):
         run(CALIBRATED, stimuli, overrides={"wanted": 200})
     lenient = {"wanted": 200, "phases.go.calibrate.out_of_reach": "nearest"}
     assert "nearest is 150" in run(CALIBRATED, stimuli, overrides=lenient).notes[0]
+
+
+def test_claims_see_the_calibrated_value(run):
+    stimuli = Stimuli(np.tile(np.linspace(0, 3, 300), (2, 1)), {"part": ["train", "test"]})
+    assert run(CALIBRATED + "expect: [1.9 < theta < 2.1]", stimuli).claims[0].holds
+
+
+FOLDED = """
+model:
+  parameters: {eta: 1, gain: 1}
+  layers:
+    eye: {kind: input}
+    a: {shape: 1, equations: rate = gain * drive}
+  connections:
+    feed: {from: eye, to: a.drive, weights: zeros, rule: {equations: w <- w + eta * pre}}
+data: {mirror: train}
+phases:
+  train: {steps: 1, learn: feed, record: feed.weights}
+  test: {steps: 1, record: [{of: a.rate, keep: false}]}
+conditions: {plain: {}, louder: {gain: 2}, faster: {eta: 3}}
+folds: {hold_out: pose, conditions: [plain, faster]}
+readouts: {level: {kind: mean, of: test/a.rate}}
+"""
+POSED = Stimuli(np.array([1, 10, 100, 1000]), {"pose": [15, -7.5, 15, 0]})
+
+
+def test_a_fold_learns_from_all_but_one_value_and_its_mirror_images(run):
+    results = run(FOLDED, POSED)
+    weights = results["train/feed.weights"].squeeze(["post", "pre"])
+    assert weights["fold"].values.tolist() == ["(none)", "-7.5", "0", "15"]
+    sums = 2 * np.array([1111, 1101, 111, 1010])
+    assert_array_equal(weights, [sums, [sums[0], *[np.nan] * 3], 3 * sums])
+    assert results.summary["level"] == 2222 * 1111 / 4
+    assert "test/a.rate" not in results
+
+
+def test_conditions_that_learn_alike_learn_once(run, monkeypatch):
+    from neurosim.engines.native import engine
+
+    tasks, original = [], engine.run
+    monkeypatch.setattr(engine, "run", lambda task: tasks.append(task) or original(task))
+    results = run(FOLDED, POSED, overrides={"folds": None})
+    assert len(tasks) == 2
+    assert_allclose(results["level"] / results["level"][0], [1, 2, 3])
+
+
+def test_a_readout_cannot_change_a_recording(run):
+    @neurosim.register
+    class TrialVandal(neurosim.Readout):
+        def measure(self, recordings):
+            recordings["go/a.rate"].values[:] = 0
+
+    with pytest.raises(ValueError, match="read-only"):
+        run(STUDY, IMAGES, overrides={"readouts.level": {"kind": "trial_vandal"}})

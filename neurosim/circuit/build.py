@@ -12,6 +12,7 @@ import numpy as np
 from neurosim.arrays import Shape
 from neurosim.circuit.graph import Graph
 from neurosim.circuit.operations import (
+    DT,
     STIMULUS,
     Circuit,
     Define,
@@ -20,11 +21,10 @@ from neurosim.circuit.operations import (
     Transform,
     owner_of,
     reads,
-    variables_in,
 )
 from neurosim.circuit.probes import add_probe, check_probe, probe_name
 from neurosim.circuit.rules import RuleBuilder, check_initial_names, read_fitting, rule_equations
-from neurosim.circuit.scope import DT, RESERVED, Scope, check_variable_name, read_equations
+from neurosim.circuit.scope import RESERVED, Scope, check_variable_name, read_equations
 from neurosim.circuit.shapes import check_weights, first_weights, layer_named, layer_shapes
 from neurosim.equations.tree import Call, Expression, Symbol, symbols
 from neurosim.errors import suggest
@@ -38,7 +38,7 @@ class _Builder:
         self.root, self.origin = origin, origin / "model"
         self.seed = seed
         self.shapes = layer_shapes(self.model, self.origin, stimulus)
-        self.graph = Graph(constants={DT.name: experiment.dt})
+        self.graph = Graph(self.origin / "parameters", constants={DT.name: experiment.dt})
         self.graph.sizes = {name: math.prod(shape) for name, shape in self.shapes.items()}
         self.graph.sizes[STIMULUS] = math.prod(stimulus)
         self.graph.widen(STIMULUS, (STIMULUS,))
@@ -215,7 +215,7 @@ class _Builder:
         read = {record.of for phase in self.experiment.phases.values() for record in phase.record}
         read |= {name for learner in graph.learners.values() for name in learner.reads}
         for state in graph.states.values():
-            read |= {*variables_in(state.change), *variables_in(state.initial)}
+            read |= set(state.reads)
         for name, operation in reversed(graph.operations.items()):
             if name in read or "#" not in name or name.endswith("#value"):
                 read |= set(reads(operation))

@@ -24,6 +24,8 @@ from neurosim.spec.origin import Origin
 
 @dataclass
 class Graph:
+    # Where the model's parameters were written.
+    parameters: Origin
     operations: dict[str, Operation] = field(default_factory=dict)
     states: dict[str, State] = field(default_factory=dict)
     learners: dict[str, Learner] = field(default_factory=dict)

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from neurosim.arrays import Shape
-from neurosim.equations.tree import Expression, symbols
+from neurosim.equations.tree import Expression, Symbol, symbols
 from neurosim.kinds import Layer, Rule
 from neurosim.spec.origin import Origin
 
 STIMULUS = "#stimulus"
+DT = Symbol("$#dt")
 
 Axes = tuple[str, ...]
 # What lasts from phase to phase, by variable: weights, rules' variables, and layers' fits.
@@ -79,6 +80,10 @@ class State:
     # None for a rule's variable, which is never reset.
     initial: Expression | None
 
+    @property
+    def reads(self) -> list[str]:
+        return variables_in(self.change) + variables_in(self.initial)
+
 
 @dataclass(frozen=True)
 class Learner:
@@ -130,6 +135,25 @@ class Circuit:
 
     def extent(self, variable: str) -> Shape:
         return tuple(self.sizes[axis] for axis in self.axes[variable]) or (1,)
+
+    def axes_of(self, name: str) -> Axes:
+        """Return the axes that an operation runs over: its result's, and the one that it reduces."""
+        operation = self.operations[name]
+        reduced = [operation.axis] if isinstance(operation, Reduce) else []
+        return tuple(dict.fromkeys([*self.axes[name], *reduced]))
+
+    def has_synapses(self, name: str) -> bool:
+        return len(self.axes_of(name)) > 1
+
+    def constants_of(self, variables: Iterable[str]) -> list[str]:
+        """Return the constants in the equations of some variables, and the step."""
+        expressions = []
+        for name in variables:
+            if state := self.states.get(name):
+                expressions += [state.change, state.initial]
+            expressions.append(getattr(self.operations.get(name), "expression", None))
+        names = {name for e in expressions if e is not None for name in symbols(e)}
+        return sorted({DT.name, *names} & self.constants.keys())
 
     def upstream(self, variables: Iterable[str]) -> set[str]:
         """Return some variables and all that their present values are computed from."""

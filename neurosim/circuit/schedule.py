@@ -53,6 +53,11 @@ class Schedule:
     updates: tuple[str, ...]
     until: str | None
     pace: Mapping[str, Pace]
+    # Every variable that the phase reads or changes.
+    needed: tuple[str, ...]
+
+    def is_fixed(self, variable: str) -> bool:
+        return self.pace.get(variable, Pace.FIXED) == Pace.FIXED
 
     @property
     def learning(self) -> bool:
@@ -67,8 +72,7 @@ def _needed(circuit: Circuit, roots: Iterable[str]) -> set[str]:
         needed |= fresh
         states = [circuit.states[name] for name in fresh if name in circuit.states]
         moving = [state for state in states if state.initial is not None]
-        inputs = _inputs(e for state in moving for e in (state.change, state.initial))
-        fresh = circuit.upstream(inputs) - needed
+        fresh = circuit.upstream(name for state in moving for name in state.reads) - needed
     return needed
 
 
@@ -132,7 +136,7 @@ def make_schedule(
         if isinstance(operation, Clock | Noise):
             paces.append(Pace.STATE if isinstance(operation, Clock) else Pace.STEP)
         # Synapses are too many to keep for all stimuli, and the engine must test `until` itself.
-        if name == until or any(len(circuit.axes.get(v, ())) > 1 for v in _elements(circuit, name)):
+        if name == until or circuit.has_synapses(name):
             paces.append(Pace.STIMULUS)
         pace[name] = max(paces, default=Pace.FIXED)
         mask = sum(moment for moment, names in at.items() if name in names)
@@ -159,12 +163,8 @@ def make_schedule(
         updates,
         until,
         pace,
+        tuple(sorted({*needed, *pace})),
     )
-
-
-def _elements(circuit: Circuit, name: str) -> list[str]:
-    """Return the variables that an operation runs through, element by element."""
-    return [name, *variables_in(getattr(circuit.operations[name], "expression", None))]
 
 
 def _without_repeats(mask: int, pace: Pace) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import Axes, Clock, Define, Noise, Reduce, State
+from neurosim.circuit.operations import DT, Axes, Clock, Define, Noise, Reduce, State
 from neurosim.equations.parser import EquationError, parse_equations, parse_expression
 from neurosim.equations.primitives import CONSTANTS, PRIMITIVES, REDUCTIONS, calculate
 from neurosim.equations.tree import Call, Equation, Expression, Number, Symbol
@@ -18,7 +18,6 @@ from neurosim.kinds import Function
 from neurosim.spec.origin import Origin
 
 RESERVED = {"t": "the time", "dt": "the time step", "xi": "noise"}
-DT = Symbol("$#dt")
 
 
 def read_equations(text: str, origin: Origin) -> tuple[Equation, ...]:
@@ -90,6 +89,11 @@ class Scope:
         if name in self.names:
             return self.names[name]
         if name in self.parameters:
+            if not isinstance(value := self.parameters[name], int | float) and not self.prefix:
+                raise (self.graph.parameters / name).error(
+                    f'the parameter "{name}" must be a number, or a time in ms or s, not {value!r}. '
+                    f"It is used at {self.origin.where}."
+                )
             self.graph.constants[f"${self.prefix}{name}"] = calculate(Symbol(name), self.parameters)
             return Symbol(f"${self.prefix}{name}")
         if name in CONSTANTS:
@@ -105,6 +109,8 @@ class Scope:
         raise InputError(f'"{name}" is not a parameter, a variable or an input.{self.hint(name)}')
 
     def hint(self, name: str) -> str:
+        if name == "post" and "pre" in self.names:
+            return ' "post" is the target\'s "rate", and the target has none.'
         hint = suggest(name, [*self.names, *self.parameters])
         for known, note in self.notes.items():
             if f'"{known}"' in hint:
@@ -152,6 +158,9 @@ class Scope:
     def macro(self, call: Call) -> Expression:
         name = call.function
         built_in = ["choose", *REDUCTIONS, *filter(str.isalpha, PRIMITIVES)]
+        if "." in name:
+            hint = suggest(name.partition(".")[2].replace("imum", ""), built_in)
+            raise InputError(f'"{name}" is not a function: equations have no modules.{hint}')
         functions = [plugin.kind for plugin in registry().kinds(Function)]
         if name not in functions and (name in self.names or name in self.parameters):
             raise InputError(f'"{name}" is not a function. A product needs its *.')

@@ -21,7 +21,10 @@ def layer_named(model: Model, reference: str, origin: Origin) -> str:
     """Return the layer of `layer` or `layer.variable`."""
     name = owner_of(reference)
     if name not in model.layers:
-        raise origin.error(f'there is no layer "{name}".{suggest(name, model.layers)}')
+        hint = (
+            f' Did you mean "${name}"?' if name in model.parameters else suggest(name, model.layers)
+        )
+        raise origin.error(f'there is no layer "{name}".{hint}')
     return name
 
 
@@ -71,7 +74,9 @@ def _drawn(plugin: Weights, post: Shape, pre: Shape, seed: int, name: str) -> Op
 
 def check_weights(weights: object, ends: tuple[str, str], shapes: dict[str, Shape]) -> Operator:
     if not isinstance(weights, Operator):
-        raise InputError(f"its plugin gave a {type(weights).__name__}, not a form of weights.")
+        raise InputError(
+            f"its plugin gave a {type(weights).__name__}, where Dense, LowRank or OneToOne is due."
+        )
     wanted = tuple(math.prod(shapes[end]) for end in ends)
     if weights.shape != wanted:
         hint = " Transpose them." if weights.shape == wanted[::-1] else ""

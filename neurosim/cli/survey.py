@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurosim.arrays import Array, as_picture
+from neurosim.arrays import as_picture
 from neurosim.cli.display import console, say, table
 from neurosim.errors import describe_shape
 from neurosim.results.drawing import new_figure, styled
@@ -18,26 +18,15 @@ from neurosim.stimuli.collection import Stimuli
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TILES = 40, 15, 80
 
 
-def _texts(values: Array) -> list[str]:
-    return [f"{v:g}" if isinstance(v, float) else str(v) for v in values.tolist()]
-
-
-def _distinct(values: Array) -> list[str]:
-    """Return a label's values: numbers in order of size, and text in order of appearance."""
-    return list(dict.fromkeys(_texts(values if values.dtype.kind == "U" else np.unique(values))))
-
-
 def _telling_labels(stimuli: Stimuli) -> list[str]:
     """Return the first two labels that vary, which in most sets are who is shown and how."""
-    varying = [
-        n for n, values in stimuli.labels.items() if n != "file" and len(_distinct(values)) > 1
-    ]
+    varying = [n for n in stimuli.labels if n != "file" and len(stimuli.distinct(n)) > 1]
     return sorted(varying, key=lambda name: (name != "identity", name != "pose"))[:2]
 
 
 def _show_counts(stimuli: Stimuli, down: str, across: str) -> None:
-    rows, columns = (_distinct(stimuli.labels[name]) for name in (down, across))
-    counts = Counter(zip(_texts(stimuli.labels[down]), _texts(stimuli.labels[across]), strict=True))
+    rows, columns = stimuli.distinct(down), stimuli.distinct(across)
+    counts = Counter(zip(stimuli.texts(down), stimuli.texts(across), strict=True))
     # Values with the same counts share a line, so that the odd one stands out.
     lines: dict[tuple[int, ...], list[str]] = {}
     for row in rows:
@@ -70,8 +59,8 @@ def show_stimuli(stimuli: Stimuli) -> None:
     if flat.shape[1] > 1 and len(blank := np.flatnonzero(flat.min(axis=1) == flat.max(axis=1))):
         say(f"{len(blank)} of them are blank, such as {stimuli.name(int(blank[0]))}.", "yellow")
     labels = table("Label", "Distinct", "Values")
-    for name, values in stimuli.labels.items():
-        distinct = _distinct(values)
+    for name in stimuli.labels:
+        distinct = stimuli.distinct(name)
         shown = distinct if len(distinct) <= 8 else [*distinct[:3], "…", distinct[-1]]
         labels.add_row(name, str(len(distinct)), ", ".join(shown))
     console().print(labels if stimuli.labels else "They have no labels.")
@@ -82,6 +71,7 @@ def show_stimuli(stimuli: Stimuli) -> None:
 def save_contact_sheet(stimuli: Stimuli, path: Path) -> None:
     """Draw stimuli from all over the set, each captioned with its labels."""
     names = _telling_labels(stimuli)
+    labels = [stimuli.texts(name) for name in names]
     # At random, since even steps can fall in step with a label and show one pose only.
     chosen = np.sort(np.random.default_rng(0).permutation(len(stimuli))[:_MAX_TILES])
     pictures = [as_picture(stimuli.images[index]) for index in chosen]
@@ -95,7 +85,7 @@ def save_contact_sheet(stimuli: Stimuli, path: Path) -> None:
         for number, (index, picture) in enumerate(zip(chosen, pictures, strict=True)):
             x, y = number % columns * 1.04, number // columns * (tall + 0.24)
             axes.imshow(picture, "gray", vmin=low, vmax=high, extent=(x, x + 1, y + tall, y))
-            caption = ", ".join(_texts(stimuli.labels[name][[index]])[0] for name in names)
+            caption = ", ".join(label[index] for label in labels)
             axes.text(
                 x + 0.5,
                 y + tall + 0.04,

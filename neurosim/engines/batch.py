@@ -12,7 +12,6 @@ from neurosim.arrays import Array
 from neurosim.circuit.operations import Circuit, Define, Memory, Reduce, Send, Transform
 from neurosim.equations.primitives import evaluate
 from neurosim.errors import describe_shape
-from neurosim.sharing import shared
 
 
 def _reduce(operation: Reduce, values: Array, units: int) -> Array:
@@ -54,7 +53,7 @@ def compute(
             source = values[operation.source]
             with circuit.origins[name].blamed():
                 fitted = memory[operation.fitted] if operation.fitted else {}
-                result = shared(_transform, operation, source, fitted)
+                result = _transform(operation, source, fitted)
             if result.shape != (wanted := (len(source), *operation.shapes[0])):
                 raise circuit.origins[name].error(
                     f"its plugin gave {describe_shape(result.shape)} values, "

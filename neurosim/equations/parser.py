@@ -101,6 +101,8 @@ class _Reader:
             hint = "Check its operators and commas: a product needs its *."
             if Symbol("if") in self.leaves.values():
                 hint = "Write where(condition, a, b)."
+            elif "=" in tokens and "," not in tokens:
+                hint = "Write == to compare."
             raise _unreadable(self.text, hint) from None
 
     def too_deep(self) -> EquationError:

@@ -7,12 +7,22 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from neurosim.errors import InputError, suggest
+from neurosim.spec.study import NO_FOLD
 
 if TYPE_CHECKING:
     from xarray import DataArray
 
 # The dimensions of the table of points, in the order in which they lead an array.
-LEADING = ("condition", "seed")
+LEADING = ("condition", "seed", "fold")
+
+
+def over_folds(array: DataArray) -> DataArray:
+    """Return the fold that holds nothing out or, for a held-out measure, the mean of the folds."""
+    if "fold" not in array.dims:
+        return array
+    if NO_FOLD in array["fold"].values:
+        return array.sel(fold=NO_FOLD, drop=True)
+    return array.mean("fold", keep_attrs=True)
 
 
 class MissingResult(InputError, KeyError):

@@ -138,7 +138,12 @@ def write_report(results: Results, folder: Path) -> Path:
             parameters=_parameters(study, results),
         )
         (folder / "report.html").write_text(page, encoding="utf-8")
-    if failures := [f'figure "{p.name}" failed: {p.failure}' for p in pictures if p.failure]:
+    places = {
+        name: (study.variants[0].origin / "figures" / name).where for name in presentation.figures
+    }
+    if failures := [
+        f'{places[p.name]}: figure "{p.name}" failed: {p.failure}' for p in pictures if p.failure
+    ]:
         raise NeurosimError(
             f"{'; '.join(failures)} The numbers are saved in {folder}. Mend the figure in its "
             f"experiment.yaml, then redraw with: neurosim report {folder}"

@@ -17,7 +17,7 @@ _UNDEFINED = "Look for a division by zero, or the log or root of a negative numb
 
 
 def _context(setup: Setup, plan: Plan, stimulus: int) -> str:
-    point = f" ({setup.point})" if setup.point.coordinates else ""
+    point = f" ({setup.point})" if str(setup.point) else ""
     return f'{setup.stimuli.name(int(plan.shown[stimulus]))} in phase "{plan.name}"{point}'
 
 
@@ -31,6 +31,8 @@ def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
         plugin = circuit.learners[owner].plugin
         what += f' under the rule "{plugin.kind}"' if plugin else " under its rule"
         cure = "Lower the learning rate, or add a term that bounds it."
+        if any(circuit.states[name].integrated for name in plan.schedule.states):
+            cure += f" If the activity grew first, dt = {dt:g} ms is too large for it."
     elif state.integrated:
         cure = (
             f"Most likely dt = {dt:g} ms is too large for the fastest time constant or the "
@@ -40,7 +42,10 @@ def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
     else:
         cure = "Weaken the feedback, or bound the rates."
     if math.isnan(fault.value):
-        what, cure = what.replace("diverged", "became NaN"), _UNDEFINED
+        what, cure = (
+            what.replace("diverged", "became NaN"),
+            _UNDEFINED[:-1] + ", here or in what it reads.",
+        )
     elif math.isinf(fault.value):
         cure = f"It is infinite. {_UNDEFINED} If there is none: {cure[0].lower()}{cure[1:]}"
     return SimulationError(

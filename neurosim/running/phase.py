@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import STIMULUS, Memory, Noise, owner_of, reads, variables_in
-from neurosim.circuit.schedule import Pace
+from neurosim.circuit.operations import Memory, Noise, owner_of, reads
 from neurosim.circuit.shapes import check_weights
 from neurosim.engines.batch import compute
 from neurosim.engines.task import Divergence, Engine, Outcome, Tap, Task
-from neurosim.errors import InputError, describe_shape
+from neurosim.errors import InputError, Location, describe_shape
 from neurosim.kinds import Activity, Rule
 from neurosim.running.failures import diverged, undefined
+from neurosim.running.front import front_end
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream, stream_key
-from neurosim.sharing import shared
+from neurosim.sharing import shared, shared_as
+from neurosim.spec.origin import Origin
 from neurosim.stimuli.selection import present, sequences_of
 
 
@@ -32,7 +32,8 @@ class PhaseResult:
     recordings: Mapping[Tap, Array]
     steps_taken: Array
     stopped: Array
-    memory: Memory
+    # What this phase has changed.
+    learned: Memory
 
 
 @dataclass
@@ -50,27 +51,57 @@ class PhaseRun:
         self.count = len(self.plan.shown)
 
     def run(self, taps: Sequence[Tap]) -> PhaseResult:
+        # Learning is slow and its result is small, and conditions often differ only after it.
+        if self.plan.phase.learn:
+            return shared_as(self.content(taps), lambda: self.simulate(taps))
+        return self.simulate(taps)
+
+    def noisy(self) -> list[str]:
+        return [n for n in self.schedule.moments if isinstance(self.circuit.operations[n], Noise)]
+
+    def content(self, taps: Sequence[Tap]) -> object:
+        """Return all that the phase's result depends on."""
+        setup, plan, circuit, needed = self.setup, self.plan, self.circuit, self.schedule.needed
+        tables = circuit.operations, circuit.states, circuit.axes, self.memory
+        parts = {name: [table.get(name) for table in tables] for name in needed}
+        constants = {name: circuit.constants[name] for name in circuit.constants_of(needed)}
+        learners = [
+            replace(circuit.learners[name], origin=Origin(None, Location("")))
+            for name in plan.phase.learn
+        ]
+        seed = setup.point.seed if self.schedule.learning or self.noisy() else None
+        circumstances = plan.name, plan.phase, plan.shown, plan.steps, setup.stimuli, setup.dtype
+        return (
+            parts,
+            constants,
+            learners,
+            circuit.shapes,
+            circuit.connections,
+            circumstances,
+            taps,
+            seed,
+        )
+
+    def simulate(self, taps: Sequence[Tap]) -> PhaseResult:
         plan = self.plan
         sequences = sequences_of(self.setup.stimuli, plan.shown, plan.phase, plan.origin)
-        taps = [*taps, *(Tap(learner.reads[0]) for learner in plan.fits.values())]
-        sources = [source for tap in taps for source in self.sources(tap)]
+        fitted = {name: Tap(learner.reads[0]) for name, learner in plan.fits.items()}
+        sources = [source for tap in [*taps, *fitted.values()] for source in self.sources(tap)]
         fixed = self.front([tap.variable for tap in sources])
         outcome = self.steps(sequences, fixed, [tap for tap in sources if self.moves(tap.variable)])
+        learned = dict(outcome.learned)
+        for name, tap in fitted.items():
+            learned |= self.fit(name, self.recording(tap, fixed, outcome)[:, 0], sequences)
         recordings = {tap: self.recording(tap, fixed, outcome) for tap in taps}
-        learned = {**self.learned, **outcome.learned}
-        for name, learner in plan.fits.items():
-            learned |= self.fit(name, recordings[Tap(learner.reads[0])][:, 0], sequences)
         return PhaseResult(recordings, outcome.steps_taken, outcome.stopped, learned)
 
     def moves(self, variable: str) -> bool:
-        return self.schedule.pace.get(variable, Pace.FIXED) != Pace.FIXED
+        return not self.schedule.is_fixed(variable)
 
     def values_read(self, name: str) -> list[str]:
         """Return what an operation reads, apart from weights and fits."""
-        return [v for v in reads(self.circuit.operations[name]) if self.is_value(v)]
-
-    def is_value(self, variable: str) -> bool:
-        return isinstance(self.memory.get(variable), np.ndarray | None)
+        sources = reads(self.circuit.operations[name])
+        return [v for v in sources if isinstance(self.memory.get(v), np.ndarray | None)]
 
     def sources(self, tap: Tap) -> list[Tap]:
         """Return what must be kept during the steps to give a recording after them."""
@@ -79,30 +110,12 @@ class PhaseRun:
         return [s for v in self.values_read(tap.variable) for s in self.sources(Tap(v, tap.period))]
 
     def front(self, recorded: list[str]) -> dict[str, Array]:
-        """Compute what depends on the stimulus alone. Each value is dropped once it has served."""
-        circuit, schedule, images = self.circuit, self.schedule, self.setup.stimuli.images
-        images = images if self.count == len(images) else images[self.plan.shown]
-        values = {STIMULUS: images.reshape(self.count, -1).astype(self.setup.dtype, copy=False)}
-        needed = [
-            *recorded,
-            *(v for name in schedule.moments for v in reads(circuit.operations[name])),
-        ]
-        needed += [v for name in schedule.updates for v in circuit.learners[name].reads]
+        circuit, schedule = self.circuit, self.schedule
+        wanted = {*recorded, *(v for name in schedule.moments for v in self.values_read(name))}
+        wanted |= {v for name in schedule.updates for v in circuit.learners[name].reads}
         for name in [*schedule.states, *(n for names in schedule.rules.values() for n in names)]:
-            needed += variables_in(circuit.states[name].change) + variables_in(
-                circuit.states[name].initial
-            )
-        uses = Counter([*needed, *(v for name in schedule.front for v in self.values_read(name))])
-        for name in uses:
-            if name in self.memory and self.is_value(name) and not self.moves(name):
-                values[name] = np.asarray(self.memory[name], self.setup.dtype).reshape(1, -1)
-        for name in schedule.front:
-            values[name] = compute(circuit, name, values, self.memory, self.setup.dtype)
-            for source in self.values_read(name):
-                uses[source] -= 1
-                if not uses[source]:
-                    del values[source]
-        return {name: np.ascontiguousarray(value) for name, value in values.items()}
+            wanted |= set(circuit.states[name].reads)
+        return front_end(self.setup, self.plan, self.memory, wanted)
 
     def steps(self, sequences: list[Array], fixed: Mapping[str, Array], taps: list[Tap]) -> Outcome:
         plan, schedule, setup = self.plan, self.schedule, self.setup
@@ -112,9 +125,6 @@ class PhaseRun:
             return Outcome({}, taken, np.full(self.count, bool(steady)), {})
         seed = setup.point.seed
         rng = random_stream(seed, "order", plan.name)
-        noisy = [
-            name for name in schedule.moments if isinstance(self.circuit.operations[name], Noise)
-        ]
         # A time course holds its last value after its stimulus has stopped.
         last_values = [Tap(tap.variable) for tap in taps if plan.phase.until]
         task = Task(
@@ -129,7 +139,7 @@ class PhaseRun:
             setup.dtype,
             plan.steps,
             steady,
-            {name: stream_key(seed, "noise", plan.name, name) for name in noisy},
+            {name: stream_key(seed, "noise", plan.name, name) for name in self.noisy()},
             self.progress,
         )
         try:

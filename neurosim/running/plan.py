@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import STIMULUS, Circuit, Learner, owner_of, reads, variables_in
+from neurosim.circuit.operations import STIMULUS, Circuit, Learner, owner_of
 from neurosim.circuit.probes import probe_name
 from neurosim.circuit.schedule import Schedule, make_schedule
 from neurosim.engines.task import Tap
@@ -38,6 +38,8 @@ class Plan:
     kept: Mapping[str, str]
     fits: Mapping[str, Learner]
     measure: str | None
+    # The names that only readouts see.
+    unkept: Collection[str]
 
     @property
     def result_names(self) -> list[str]:
@@ -99,16 +101,8 @@ def _records(
 
 def _refuse_unfitted(plan: Plan, circuit: Circuit, available: Collection[str]) -> None:
     schedule = plan.schedule
-    operations = [*schedule.front, *schedule.moments, *schedule.back]
-    used = [name for operation in operations for name in reads(circuit.operations[operation])]
-    for name in schedule.states:
-        used += variables_in(circuit.states[name].change) + variables_in(
-            circuit.states[name].initial
-        )
-    used += [tap.variable for tap in plan.taps.values()]
-    used += [name for learner in plan.fits.values() for name in learner.reads]
-    used += [name for name in plan.kept.values() if owner_of(name) not in plan.fits]
-    for name in used:
+    kept = [name for name in plan.kept.values() if owner_of(name) not in plan.fits]
+    for name in [*schedule.needed, *kept]:
         if name not in (*available, STIMULUS) and name not in schedule.pace:
             owner = owner_of(name)
             raise plan.origin.error(
@@ -164,7 +158,8 @@ def plan_phase(
         observed = [name for name, state in circuit.states.items() if state.initial is not None]
     until = probe_name(name, "until") if phase.until not in (None, "steady") else None
     schedule = make_schedule(circuit, observed, sorted(set(phase.learn)), until)
-    return Plan(name, phase, origin, shown, steps, schedule, taps, kept, fits, measure)
+    unkept = [f"{name}/{record.of}" for record in phase.record if not record.keep]
+    return Plan(name, phase, origin, shown, steps, schedule, taps, kept, fits, measure, unkept)
 
 
 def check_plans(

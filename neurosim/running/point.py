@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from neurosim.circuit.operations import Memory
 from neurosim.engines.task import Engine
-from neurosim.errors import SimulationError
+from neurosim.errors import SimulationError, describe_shape
 from neurosim.kinds import Readout
 from neurosim.running.calibration import calibrate
 from neurosim.running.phase import PhaseResult, PhaseRun
 from neurosim.running.plan import Plan
 from neurosim.running.recordings import Recordings
-from neurosim.running.references import readouts_of, result_name
+from neurosim.running.references import readouts_at, result_name, unkept
 from neurosim.running.setup import Setup
+from neurosim.spec.experiment import Experiment
 from neurosim.spec.origin import Origin
 
 if TYPE_CHECKING:
@@ -31,17 +32,28 @@ Progress = Callable[[str, float], None]
 @dataclass(frozen=True)
 class PointResult:
     arrays: dict[str, DataArray]
-    notes: list[str]
+    # By phase, and by what sort of note it is there.
+    notes: dict[tuple[str, int], str]
 
 
-def _unfinished(plan: Plan, result: PhaseResult, dt: float) -> str | None:
+def _unfinished(plan: Plan, result: PhaseResult, experiment: Experiment) -> str | None:
     if not plan.phase.until or result.stopped.all():
         return None
     what = "never settled" if plan.phase.until == "steady" else f"never reached {plan.phase.until}"
+    coarse = experiment.precision == "single" and plan.phase.until == "steady"
     return (
         f"{np.count_nonzero(~result.stopped)} of {len(result.stopped)} stimuli {what} within "
-        f"{plan.steps:,} steps ({plan.steps * dt:g} ms), and were recorded as they stood"
-    )
+        f"{plan.steps:,} steps ({plan.steps * experiment.dt:g} ms), and were recorded as they stood"
+    ) + ". Single precision may be too coarse for so short a step" * coarse
+
+
+def _number(value: Any, what: str, origin: Origin) -> float:
+    found = f"an array of {describe_shape(np.shape(value))}" if np.ndim(value) else repr(value)
+    if not np.ndim(value) and np.asarray(value).dtype.kind in "biuf":
+        if np.isfinite(value):
+            return float(value)
+        found = str(float(value))
+    raise SimulationError(f"{what} is {found}, where a finite number is due.", origin.where)
 
 
 def _measure(
@@ -57,9 +69,8 @@ def _measure(
         if key not in found:
             raise SimulationError(f'{origin.subject}: its plugin gave no "{key}".', origin.where)
         value = found[key]
-        if key in plugin.numbers and (np.ndim(value) or not np.isfinite(value := float(value))):
-            message = f'{origin.subject}: "{key}" is {value}, where a finite number is due.'
-            raise SimulationError(message, origin.where)
+        if key in plugin.numbers:
+            value = _number(value, f'{origin.subject}: "{key}"', origin)
         array = value if isinstance(value, DataArray) else DataArray(value)
         arrays[result_name(name, key)] = array.rename(result_name(name, key)).assign_attrs(
             long_name=label or name
@@ -72,7 +83,7 @@ def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
 
     recordings = Recordings(setup)
     learned: Memory = {}
-    notes = []
+    notes: dict[tuple[str, int], str] = {}
     for name in list(setup.plans):
         found = []
         if wanted := setup.plans[name].phase.calibrate:
@@ -84,18 +95,18 @@ def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
         result = PhaseRun(setup, plan, learned, engine, partial(progress, name)).run(
             list(plan.taps.values())
         )
-        learned = result.memory
-        recordings._add_phase(setup, plan, result)
-        found.append(_unfinished(plan, result, setup.experiment.dt))
-        point = f" ({setup.point})" if setup.point.coordinates else ""
-        notes += [f'Phase "{name}"{point}: {note}.' for note in found if note]
+        learned = {**learned, **result.learned}
+        recordings._add_phase(setup, plan, result, learned)
+        found.append(_unfinished(plan, result, setup.experiment))
+        notes |= {(name, index): note for index, note in enumerate(found) if note}
     arrays = recordings._arrays
     for name, value in recordings.parameters.items():
         if isinstance(value, int | float):
             arrays[f"parameters/{name}"] = DataArray(float(value), name=name)
-    for name, readout in readouts_of(setup).items():
+    for name, readout in readouts_at(setup).items():
         progress(f"measuring {name}", 0)
         arrays |= _measure(
             name, readout.plugin, recordings, setup.point.variant.origin / "readouts" / name
         )
-    return PointResult(arrays, notes)
+    dropped = unkept(setup)
+    return PointResult({n: array for n, array in arrays.items() if n not in dropped}, notes)

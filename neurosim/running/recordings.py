@@ -16,6 +16,8 @@ from neurosim.running.phase import PhaseResult
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream
+from neurosim.sharing import shared
+from neurosim.spec.fields import references
 from neurosim.stimuli.collection import Stimuli
 
 if TYPE_CHECKING:
@@ -28,6 +30,14 @@ def unit_dimensions(shape: Shape) -> tuple[str, ...]:
     return named.get(len(shape)) or tuple(f"axis{index}" for index in range(len(shape)))
 
 
+def per_stimulus(like: DataArray, values: Array, *dimensions: str, **coordinates: Any) -> DataArray:
+    """Label (stimulus, *dimensions) values with the stimuli's labels in a recording."""
+    from xarray import DataArray
+
+    labels = {name: c.variable for name, c in like.coords.items() if c.dims == ("stimulus",)}
+    return DataArray(values, labels | coordinates, ("stimulus", *dimensions))
+
+
 class Recordings(Arrays):
     """A mapping from names such as `settle/cortex.rate` to arrays, and the circuit behind them."""
 
@@ -36,9 +46,21 @@ class Recordings(Arrays):
         self._setup = setup
         self._memory: Memory = {}
 
+    def __getitem__(self, name: str) -> DataArray:
+        array = super().__getitem__(name)
+        # Read-only, so that no readout can change what the next one sees.
+        return array.copy(deep=False, data=np.broadcast_to(array.values, array.shape))
+
     @property
     def parameters(self) -> Mapping[str, Any]:
         return self._setup.experiment.model.parameters
+
+    def final(self, name: str) -> DataArray:
+        """Return a result at the end of each stimulus, also if it is a time course."""
+        array = self[name]
+        if array.dims[:1] != ("stimulus",):
+            raise InputError(f'"{name}" does not have a value for each stimulus.')
+        return array.isel(time=-1, drop=True) if "time" in array.dims else array
 
     def weights(self, connection: str) -> Operator:
         """Return a connection's weights after the last phase, in their own form."""
@@ -54,21 +76,23 @@ class Recordings(Arrays):
         post, pre = self._setup.circuit.connections[connection]
         return self._setup.circuit.shapes[post], self._setup.circuit.shapes[pre]
 
-    def stimuli(self, recording: str) -> Stimuli:
-        """Return the stimuli of a phase, or of a recording made in it, in the same order."""
-        phase = recording.partition("/")[0]
-        if phase not in self._setup.plans:
-            raise InputError(f'"{recording}" is not a recording of a phase.')
-        return self._setup.stimuli.take(self._setup.plans[phase].shown)
+    def stimuli(self, name: str) -> Stimuli:
+        """Return the stimuli of a recording, or of what a readout has made of one, in its order."""
+        readouts = self._setup.experiment.readouts
+        while "/" not in name and (readout := readouts.get(name.partition(".")[0])):
+            name = next((to for _, sort, to in references(readout.plugin) if sort == "result"), "")
+        if (plan := self._setup.plans.get(name.partition("/")[0])) is None:
+            raise InputError(f'"{name}" does not come from the stimuli of a phase.')
+        return shared(Stimuli.take, self._setup.stimuli, plan.shown)
 
     def random(self, name: str) -> np.random.Generator:
         """Return a random stream that depends only on the point's seed and the name."""
         return random_stream(self._setup.point.seed, "readout", name)
 
-    def _add_phase(self, setup: Setup, plan: Plan, result: PhaseResult) -> None:
+    def _add_phase(self, setup: Setup, plan: Plan, result: PhaseResult, learned: Memory) -> None:
         from xarray import DataArray
 
-        self._setup, self._memory = setup, result.memory
+        self._setup, self._memory = setup, learned
         circuit, dt = setup.circuit, setup.experiment.dt
 
         def labelled(values: Array, dimensions: tuple[str, ...], **more: Any) -> DataArray:
@@ -92,7 +116,7 @@ class Recordings(Arrays):
             else:
                 arrays[name] = labelled(values[:, 0], unit_dimensions(shape))
         for name, variable in plan.kept.items():
-            value = {**circuit.memory, **result.memory}[variable]
+            value = {**circuit.memory, **learned}[variable]
             if isinstance(value, Operator):
                 arrays[name] = DataArray(
                     np.array(value.matrix(), setup.dtype), dims=("post", "pre")

@@ -16,6 +16,9 @@ from neurosim.spec.study import Point
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.preparation import load, prepare
 
+# More than this is nearly always a measured angle, where a few set ones were meant.
+MAX_FOLDS = 50
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -33,6 +36,27 @@ class Setup:
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(np.float32 if self.experiment.precision == "single" else np.float64)
+
+    @property
+    def folds(self) -> list[str]:
+        """The values that this point's condition holds out, one in each fold."""
+        wanted, origin = self.experiment.folds, self.point.variant.origin / "folds" / "hold_out"
+        if not wanted or self.point.variant.condition not in (
+            wanted.conditions or [self.point.variant.condition]
+        ):
+            return []
+        stimuli = self.stimuli
+        if self.experiment.data.mirror:
+            stimuli = stimuli.take(np.flatnonzero(~stimuli.labels["mirrored"]))
+        with origin.blamed():
+            stimuli.complete(wanted.hold_out)
+            values = stimuli.distinct(wanted.hold_out)
+        if not 2 <= len(values) <= MAX_FOLDS:
+            raise origin.error(
+                f'folds need 2 to {MAX_FOLDS} values of "{wanted.hold_out}" to hold out in turn, '
+                f"but the data has {len(values)}."
+            )
+        return values
 
     def with_parameter(self, name: str, value: float) -> Setup:
         point = replace(self.point, variant=self.point.variant.with_parameter(name, value))
@@ -56,4 +80,8 @@ def set_up(point: Point, given: Stimuli | None, preview: bool = False) -> Setup:
     if loaded is None:
         shape = experiment.data.resize or blank_shape(experiment.model, origin / "model")
         loaded = Stimuli(np.zeros((1, *shape)), credit="No data: one blank stimulus.")
-    return _assemble(point, loaded, prepare(loaded, experiment.data, origin / "data", point.seed))
+    fold = None
+    if experiment.folds and point.held_out is not None:
+        fold = experiment.folds.hold_out, point.held_out
+    stimuli = prepare(loaded, experiment.data, origin / "data", point.seed, fold)
+    return _assemble(point, loaded, stimuli)

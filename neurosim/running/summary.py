@@ -10,7 +10,7 @@ from neurosim.equations.parser import parse_expression
 from neurosim.equations.primitives import calculate, check_arithmetic
 from neurosim.equations.tree import Call, symbols
 from neurosim.errors import InputError, suggest
-from neurosim.results.collection import Claim, Headline
+from neurosim.results.collection import Claim, Headline, over_folds
 from neurosim.running.references import check_names, conditions_in, readouts_of, result_name
 from neurosim.running.setup import Setup
 
@@ -27,23 +27,25 @@ class _Entry:
     condition: str | None
     label: str
     paper: str | None = None
+    # Whether it is in the summary without being asked for.
+    listed: bool = True
 
 
 def _numbers(setup: Setup) -> dict[str, _Entry]:
     """Return a point's results that are single numbers, by their names in the results."""
     condition = setup.point.variant.condition
     entries = {
-        result_name(name, key): _Entry(result_name(name, key), condition, label)
+        result_name(name, key): _Entry(
+            result_name(name, key), condition, label, listed=readout.summary
+        )
         for name, readout in readouts_of(setup).items()
         for key, label in readout.plugin.numbers.items()
     }
     under = f" ({condition})" if condition else ""
     for name, plan in setup.plans.items():
-        if plan.phase.until:
-            label = "share of stimuli that " + (
-                "settled" if plan.phase.until == "steady" else "stopped"
-            )
-            entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label + under)
+        if plan.phase.until == "steady":
+            label = f"share of stimuli that settled{under}"
+            entries[f"{name}/stopped"] = _Entry(f"{name}/stopped", condition, label)
         if plan.phase.calibrate:
             result = f"parameters/{plan.phase.calibrate.parameter}"
             entries[result] = _Entry(result, condition, f"as calibrated{under}")
@@ -80,11 +82,16 @@ class Summary:
                 )
         named = {(entry.result, entry.condition) for entry in self.entries.values()}
         for result, entry in first.items():
-            if (result, entry.condition) not in named:
+            if entry.listed and (result, entry.condition) not in named:
                 name = (
                     result.replace("parameters/", "calibrated_").replace("/", "_").replace(".", "_")
                 )
                 self.entries.setdefault(name, entry)
+        for name in self.entries.keys() & self.experiment.model.parameters.keys():
+            place = origin / ("summary" if name in self.experiment.summary else "readouts") / name
+            raise place.error(
+                f'"{name}" is both a parameter and a number of the summary; rename one.'
+            )
         for index, claim in enumerate(self.experiment.expect):
             with (origin / "expect" / index / "that").blamed():
                 expression = parse_expression(claim.that)
@@ -98,11 +105,11 @@ class Summary:
     def headlines(self, arrays: Mapping[str, DataArray]) -> list[Headline]:
         headlines = []
         for name, entry in self.entries.items():
-            array = arrays[entry.result]
+            array = over_folds(arrays[entry.result])
             if entry.condition is not None:
                 array = array.sel(condition=entry.condition)
             array = array.mean([dimension for dimension in array.dims if dimension != "seed"])
-            spread = float(array.std(ddof=1)) if array.size > 1 else None
+            spread = round(float(array.std(ddof=1)), 12) if array.size > 1 else None
             headlines.append(
                 Headline(
                     name, float(array.mean()), spread, entry.label, entry.condition, entry.paper
@@ -110,8 +117,13 @@ class Summary:
             )
         return headlines
 
-    def claims(self, headlines: Sequence[Headline]) -> list[Claim]:
-        names = self._names({headline.name: headline.value for headline in headlines})
+    def claims(self, arrays: Mapping[str, DataArray], headlines: Sequence[Headline]) -> list[Claim]:
+        # Parameters are those of the first condition, after any calibration.
+        names = self._names({})
+        for name in [name for name in names if f"parameters/{name}" in arrays]:
+            array = over_folds(arrays[f"parameters/{name}"])
+            names[name] = float(array.isel(condition=0, missing_dims="ignore").mean())
+        names |= {headline.name: headline.value for headline in headlines}
         claims = []
         for claim in self.experiment.expect:
             expression = parse_expression(claim.that)

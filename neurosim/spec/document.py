@@ -189,15 +189,14 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     try:
-        # Left to choose among all code pages, the guess goes wrong on files as short as ours.
-        match = from_bytes(
-            path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        )
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    if not match:
+    # In order of trust. Left to rank them itself, the library misjudges files as short as ours.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    if not (readings := from_bytes(content, cp_isolation=encodings, threshold=1)):
         raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(match.best())
+    return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset))
 
 
 def read(path: Path) -> Tree:

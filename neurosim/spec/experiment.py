@@ -66,6 +66,7 @@ class Sequences(Spec):
     by: Several[str] = ()
     along: str | None = None
     direction: Literal["forward", "backward", "either"] = "forward"
+    pieces: PositiveInt = 1
 
 
 class Record(Spec):
@@ -73,6 +74,7 @@ class Record(Spec):
 
     of: str
     period: Time | None = None
+    keep: bool = True
 
 
 class Calibration(Spec):
@@ -111,6 +113,8 @@ class Phase(Spec):
             raise SettingError("steps", 'give "duration" or "steps", not both.')
         if not (self.duration or self.steps or self.until):
             raise InputError('needs "duration", "steps" or "until".')
+        if self.epochs > 1 and not self.learn:
+            raise SettingError("epochs", '"epochs" are for a phase that has something to "learn".')
         return self
 
 
@@ -118,6 +122,15 @@ class ReadoutSpec(Slot):
     base = Readout
 
     plugin: InstanceOf[Readout]
+    conditions: Several[ConditionName] = ()
+    summary: bool = True
+    keep: bool = True
+
+
+class Folds(Spec):
+    shorthand = "hold_out"
+
+    hold_out: str
     conditions: Several[ConditionName] = ()
 
 
@@ -177,6 +190,7 @@ class Experiment(Presentation):
     precision: Literal["double", "single"] = "double"
     seed: NonNegativeInt = 0
     seeds: Annotated[int, Field(gt=0, le=100_000)] | None = None
+    folds: Folds | None = None
     phases: dict[Title, Phase] = Field(min_length=1)
     readouts: dict[Name, ReadoutSpec] = Field(default_factory=dict)
     summary: dict[Name, Headline] = Field(default_factory=dict)

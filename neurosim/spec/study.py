@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,8 +30,10 @@ from neurosim.spec.overrides import (
 )
 from neurosim.spec.parameters import Substitution
 
+# The fold that holds nothing out.
+NO_FOLD = "(none)"
 # These describe the study as a whole, so a condition cannot change them.
-_STUDY_WIDE = ("conditions", "seeds", "seed", "figures", "summary", "expect", "title")
+_STUDY_WIDE = ("conditions", "seeds", "seed", "folds", "figures", "summary", "expect", "title")
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,24 @@ class Point:
 
     variant: Variant
     seed: int
-    coordinates: Mapping[str, str | int]
+    # The value of the folds' label that this point does not learn from.
+    held_out: str | None = None
+
+    @property
+    def coordinates(self) -> dict[str, str | int]:
+        experiment = self.variant.experiment
+        coordinates: dict[str, str | int] = {}
+        if self.variant.condition is not None:
+            coordinates["condition"] = self.variant.condition
+        if experiment.seeds:
+            coordinates["seed"] = self.seed
+        if experiment.folds:
+            coordinates["fold"] = NO_FOLD if self.held_out is None else self.held_out
+        return coordinates
 
     def __str__(self) -> str:
         parts = (v if k == "condition" else f"{k} {v}" for k, v in self.coordinates.items())
-        return ", ".join(map(str, parts))
+        return ", ".join(str(part) for part in parts if part != f"fold {NO_FOLD}")
 
 
 @dataclass(frozen=True)
@@ -116,20 +131,15 @@ class Study:
         subtree(tree, "model")
         return Variant(condition, tree)
 
-    @cached_property
-    def points(self) -> list[Point]:
-        """The table of points: conditions × seeds."""
+    def points(self, folds: Mapping[str | None, Sequence[str]]) -> list[Point]:
+        """The table of points: conditions × seeds × folds, given what each condition holds out."""
         first = self.variants[0].experiment
-        points = []
-        for variant in self.variants:
-            for seed in range(first.seed, first.seed + (first.seeds or 1)):
-                coordinates: dict[str, str | int] = {}
-                if variant.condition is not None:
-                    coordinates["condition"] = variant.condition
-                if first.seeds:
-                    coordinates["seed"] = seed
-                points.append(Point(variant, seed, coordinates))
-        return points
+        return [
+            Point(variant, seed, held_out)
+            for variant in self.variants
+            for seed in range(first.seed, first.seed + (first.seeds or 1))
+            for held_out in [None, *folds.get(variant.condition, ())]
+        ]
 
 
 def _words(value: Any) -> Iterator[str]:

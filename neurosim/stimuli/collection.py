@@ -65,6 +65,28 @@ class Stimuli:
             raise InputError(f'the data has no label "{name}".{hint}')
         return self.labels.get(name, by_folded[name.casefold()])
 
+    def texts(self, name: str) -> Array:
+        """Return a label as text, with whole numbers as such."""
+        values = self.label(name)
+        return (
+            np.array([f"{v:.12g}" for v in values])
+            if values.dtype.kind == "f"
+            else values.astype(str)
+        )
+
+    def distinct(self, name: str) -> list[str]:
+        """Return a label's values as text: numbers in order of size, the rest as they come."""
+        values = self.label(name)
+        order = slice(None) if values.dtype.kind == "U" else np.argsort(values)
+        return list(dict.fromkeys(self.texts(name)[order].tolist()))
+
+    def complete(self, name: str) -> Array:
+        """Return a label as text, where no stimulus may lack it."""
+        texts = self.texts(name)
+        if len(lacking := np.flatnonzero(np.isin(texts, ["", "nan"]))):
+            raise InputError(f'{self.name(int(lacking[0]))} has no value of the label "{name}".')
+        return texts
+
     def numbers(self, name: str, indices: Array | slice = slice(None)) -> Array:
         """Return a label that must be a number for each of some stimuli."""
         values = self.label(name)[indices]

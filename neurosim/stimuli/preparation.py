@@ -46,7 +46,22 @@ def _resized(stimuli: Stimuli, size: Shape) -> Stimuli:
     )
 
 
+def _check_parts(stimuli: Stimuli) -> None:
+    if "part" in stimuli.labels:
+        parts = np.char.lower(stimuli.texts("part"))
+        if len(odd := np.flatnonzero(~np.isin(parts, ["train", "test", "unused"]))):
+            raise InputError(
+                f'the label "part" must be train, test or unused, but {stimuli.name(int(odd[0]))} '
+                f'has "{parts[odd[0]]}". If it means something else, rename it.'
+            )
+
+
 def _split(stimuli: Stimuli, split: Split, seed: int) -> Stimuli:
+    if "part" in stimuli.labels:
+        raise InputError(
+            'the data has its own label "part", which a split would replace. '
+            "To use yours, take the split away: --set data.split=null."
+        )
     # Stimuli without labels have nothing in common that a split could leak.
     if split.by is None or not stimuli.labels.keys() - {"file"}:
         groups = np.arange(len(stimuli))
@@ -93,19 +108,56 @@ def load(data: Data, origin: Origin, preview: bool = False) -> Stimuli | None:
         return shared(data.plugin.preview if preview else data.plugin.load, data.resize)
 
 
-def prepare(stimuli: Stimuli, data: Data, origin: Origin, seed: int) -> Stimuli:
+def _holding_out(stimuli: Stimuli, label: str, value: str) -> Stimuli:
+    """Make one value of a label the test part. What was in the test part stays unlearned."""
+    earlier = np.char.lower(stimuli.labels.get("part", np.array("train")).astype(str))
+    others = np.where(earlier == "train", "train", "unused")
+    part = np.where(stimuli.texts(label) == value, "test", others)
+    return replace(stimuli, labels={**stimuli.labels, "part": part})
+
+
+def prepare(
+    stimuli: Stimuli, data: Data, origin: Origin, seed: int, fold: tuple[str, str] | None = None
+) -> Stimuli:
+    """`fold` is a label, and the value of it to hold out."""
     chosen = select(stimuli, data, origin)
     if len(chosen) < len(stimuli):
         stimuli = shared(Stimuli.take, stimuli, chosen)
     if data.resize and data.resize != stimuli.shape:
         with (origin / "resize").blamed():
             stimuli = shared(_resized, stimuli, data.resize)
+    with origin.blamed():
+        _check_parts(stimuli)
     if data.split:
         with (origin / "split" / "by").blamed():
             stimuli = shared(_split, stimuli, data.split, seed)
+    if fold:
+        stimuli = shared(_holding_out, stimuli, *fold)
     if data.mirror:
         origin /= "mirror"
         chosen = select(stimuli, Data.model_construct(), origin, data.mirror.part)
         with origin.blamed():
             stimuli = shared(_mirrored, stimuli, data.mirror, chosen)
     return stimuli
+
+
+def notes_on(stimuli: Stimuli, data: Data, origin: Origin) -> list[str]:
+    """Say where a selection gives other numbers of stimuli than its reader might suppose."""
+    notes = []
+    if data.one_per:
+        before, after = (
+            len(select(stimuli, Data.model_construct(filter=data.filter, one_per=one_per), origin))
+            for one_per in ((), data.one_per)
+        )
+        if after < before:
+            labels = " and ".join(data.one_per)
+            notes.append(
+                f"{before - after} of {before} stimuli were set aside, to leave one for each {labels}."
+            )
+    for label, wanted in data.first.items():
+        found = len(np.unique(stimuli.label(label)[select(stimuli, data, origin)]))
+        if found < wanted:
+            notes.append(
+                f"The first {wanted} values of {label} were asked for, but there are only {found}."
+            )
+    return notes

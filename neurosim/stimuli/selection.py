@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def group_numbers(stimuli: Stimuli, labels: Sequence[str]) -> Array:
     if not labels:
         return np.zeros(len(stimuli), np.int64)
     numbers: dict[tuple[str, ...], int] = {}
-    rows = zip(*(stimuli.label(name).astype(str).tolist() for name in labels), strict=True)
+    rows = zip(*(stimuli.complete(name).tolist() for name in labels), strict=True)
     return np.array([numbers.setdefault(row, len(numbers)) for row in rows])
 
 
@@ -93,7 +94,13 @@ def sequences_of(stimuli: Stimuli, shown: Array, phase: Phase, origin: Origin) -
         with (origin / "sequences" / "along").blamed():
             place = stimuli.numbers(name, shown)
     order = np.lexsort((place, groups))
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    pieces = []
+    for whole in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        # Each piece starts with the stimulus that the one before ends with.
+        count = max(min(phase.sequences.pieces, len(whole) - 1), 1)
+        ends = np.arange(count + 1) * (len(whole) - 1) // count
+        pieces += [whole[start : end + 1] for start, end in pairwise(ends)]
+    return pieces
 
 
 def present(

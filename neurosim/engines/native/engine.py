@@ -11,7 +11,6 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.circuit.operations import Send
 from neurosim.circuit.operators import Operator
-from neurosim.circuit.schedule import Pace
 from neurosim.engines.native.channels import Weights
 from neurosim.engines.native.kernel import Kernel, generate
 from neurosim.engines.native.worker import Common, Worker
@@ -28,7 +27,7 @@ THREAD_WORK = 20_000_000
 def _common(task: Task, kernel: Kernel) -> Common:
     circuit, schedule = task.circuit, task.schedule
     sent = [op.weights for n in schedule.moments if isinstance(op := circuit.operations[n], Send)]
-    learning = [name for name in task.memory if schedule.pace.get(name, Pace.FIXED) != Pace.FIXED]
+    learning = [name for name in task.memory if not schedule.is_fixed(name)]
     read = [str(name) for kind, name in kernel.slots if kind == "address"]
     weights, arrays = {}, dict(task.fixed)
     for name in dict.fromkeys([*sent, *learning, *read]):
@@ -62,7 +61,9 @@ def _common(task: Task, kernel: Kernel) -> Common:
 def _tracks(task: Task) -> Array:
     """Return where each run of presentations that must stay in order starts and ends."""
     resets = task.presentations.resets
-    starts = np.array([0]) if task.schedule.learning else np.flatnonzero(resets)
+    # Where a stimulus comes twice, the later showing must be the one that is recorded.
+    in_order = task.schedule.learning or len(resets) > task.stimulus_count
+    starts = np.array([0]) if in_order else np.flatnonzero(resets)
     return np.stack([starts, np.append(starts[1:], len(resets))], axis=1)
 
 
@@ -141,6 +142,6 @@ def run(task: Task) -> Outcome:
     learned = {
         name: common.weights[name].learned() if name in common.weights else common.arrays[name]
         for name in task.memory
-        if task.schedule.pace.get(name, Pace.FIXED) != Pace.FIXED
+        if not task.schedule.is_fixed(name)
     }
     return Outcome(common.recordings, common.steps_taken, common.stopped.astype(bool), learned)

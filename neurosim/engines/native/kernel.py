@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from neurosim.circuit.operations import Axes, Reduce, Send, owner_of, reads
+from neurosim.circuit.operations import DT, Axes, Reduce, Send, owner_of, reads
 from neurosim.circuit.schedule import AFTER, RESET, STEP
 from neurosim.engines.native import driver
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
@@ -24,7 +24,7 @@ from neurosim.engines.native.intrinsics import call, doubles, integers, select, 
 
 real = np.{dtype}
 ZERO, ONE, LIMIT = real(0), real(1), real({limit!r})
-TINY, ROUNDING = np.finfo(real).tiny, 2 * np.finfo(real).eps
+TINY, ROUNDING = np.finfo(real).tiny, 32 * np.finfo(real).eps
 
 
 def kernel(moment, rows, count, table):
@@ -153,9 +153,12 @@ class _Generator:
             for name, value in new.items():
                 printer.line(f"{faults} |= not abs({value}) < LIMIT")
                 if steady:
-                    old = row.value(Symbol(name))
+                    # The derivative itself: a step so short that rounding swallows it is no rest.
+                    change, old = row.value(states[name].change), row.value(Symbol(name))
+                    if not states[name].integrated:
+                        change = f"({change} - {old}) / {row.constant(DT.name)}"
                     bar = f"{row.constant('#steady')} + ROUNDING * abs({old})"
-                    printer.line(f"{moving} |= abs({value} - {old}) >= {bar}")
+                    printer.line(f"{moving} |= abs({change}) >= {bar}")
             for name, value in new.items():
                 # A decay would end in subnormal numbers, which are very slow.
                 printer.line(f"{row.element(name)} = select(abs({value}) < TINY, ZERO, {value})")

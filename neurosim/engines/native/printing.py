@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Literal
 
-from neurosim.circuit.operations import Axes, Circuit, Clock, Define, Noise
-from neurosim.circuit.scope import DT
+from neurosim.circuit.operations import DT, Axes, Circuit, Clock, Define, Noise
 from neurosim.engines.native import driver
 from neurosim.equations.tree import Call, Expression, Number, Symbol
 

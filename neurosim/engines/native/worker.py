@@ -66,8 +66,7 @@ class Worker:
             case "size", axis:
                 return task.circuit.sizes[axis]
             case "number", name:
-                steady = (task.steady or 0) * task.dt
-                self.constants[index] = task.circuit.constants.get(name, steady)
+                self.constants[index] = task.circuit.constants.get(name, task.steady)
                 return 0
             case "routine", name:
                 return self.common.weights[name].routine

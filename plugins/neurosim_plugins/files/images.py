@@ -34,6 +34,8 @@ def _grey(path: Path) -> tuple[Array, bool]:
     with Image.open(path, formats=_FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        if image.format in ("GIF", "TIFF") and getattr(image, "n_frames", 1) > 1:
+            raise ValueError("it holds several pictures; save each as a file of its own")
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "F":
             return np.asarray(image), True
@@ -57,7 +59,9 @@ def _read(path: Path) -> tuple[Array, bool]:
     except Image.DecompressionBombError:
         raise InputError(f"{path} has more than the limit of {MAX_PIXELS:,} pixels.") from None
     except UnidentifiedImageError:
-        raise InputError(f"{path} is not an image that can be read.") from None
+        raise InputError(
+            f"{path} is not a whole PNG, JPEG, PGM, TIFF, BMP, GIF or WebP image."
+        ) from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"cannot read the image {path}: {error}.") from None
     if is_float and not (levels.min() >= 0 and levels.max() <= 255):

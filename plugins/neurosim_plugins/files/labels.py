@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from neurosim import Array, InputError, read_text
+from neurosim_plugins.files.images import SUFFIXES
 
 _DELIMITERS = ",;\t|"
 _FILE_COLUMNS = ("file", "filename", "file_name")
 # A leading zero, as in the identity 010, keeps a label as text unless it has a sign.
 _NUMBER = re.compile(r"(?:[-+][0-9]+|0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
+# A cell may hold a line break, but not one that is followed by an image's name.
+_LATER_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "nan", "#n/a", "null"}
 
 Row = tuple[int, list[str]]
@@ -26,7 +29,10 @@ def _name(cell: str) -> str:
 
 def _rows(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    rows, line = [], 1
+    for row in reader:
+        rows.append((line, [cell.strip() for cell in row]))
+        line = reader.line_num + 1
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
@@ -67,11 +73,15 @@ def _column(path: Path, name: str, cells: dict[int, str]) -> Array:
             f'Write "{cell.replace(",", ".")}" or "{cell.replace(",", "")}".'
         )
     numbers = np.array([float(plain.get(line, "nan").replace(",", ".")) for line in cells])
+    # The identities 1.1 and 1.10 are two people.
+    if name == "identity" and len(set(plain.values())) > len(set(numbers[numbers == numbers])):
+        return np.array(list(cells.values()))
     whole = np.all(np.abs(numbers) < 2**53) and np.all(numbers % 1 == 0)
     return numbers.astype(np.int64) if whole else numbers
 
 
-def read_labels(path: Path) -> dict[str, Array]:
+def read_labels(path: Path) -> tuple[dict[str, Array], list[int]]:
+    """Return the columns, and the line of each row."""
     header, rows = _table(path)
     files = next(header.index(name) for name in _FILE_COLUMNS if name in header)
     header[files] = "file"
@@ -81,6 +91,10 @@ def read_labels(path: Path) -> dict[str, Array]:
     if not rows:
         raise InputError(f"{path} lists no files.")
     for line, cells in rows:
+        if any(_LATER_ROW.search(cell) for cell in cells):
+            raise InputError(
+                f"{path}:{line}: a quote opens in this row, and swallows the next rows."
+            )
         if any(cells[len(header) :]):
             raise InputError(f"{path}:{line}: this row has more cells than the header has names.")
         cells += [""] * (len(header) - len(cells))
@@ -90,4 +104,5 @@ def read_labels(path: Path) -> dict[str, Array]:
         name: {line: cells[i] for line, cells in rows} for i, name in enumerate(header) if name
     }
     names = np.array(list(columns.pop("file").values()))
-    return {"file": names} | {name: _column(path, name, cells) for name, cells in columns.items()}
+    labels = {name: _column(path, name, cells) for name, cells in columns.items()}
+    return {"file": names} | labels, [line for line, _ in rows]

@@ -11,6 +11,11 @@ from neurosim import Array, ExistingPath, InputError, Shape, Source, Stimuli, re
 from neurosim_plugins.files.images import SUFFIXES, read_images
 from neurosim_plugins.files.labels import read_labels
 
+# Windows hides extensions, so people save labels.csv.csv and labels.csv.txt.
+_TABLE = re.compile(r"labels\.[ct]sv(\.csv|\.txt)?", re.IGNORECASE)
+# Pictures that cannot be read, and must not be passed over in silence.
+_UNREADABLE = {".avif", ".cr2", ".dng", ".heic", ".heif", ".jp2", ".nef"}
+
 
 def _natural(path: Path) -> list[int | str]:
     """Sort 2.png before 10.png."""
@@ -28,14 +33,16 @@ def _entries(folder: Path) -> list[Path]:
 
 def _images_in(folder: Path) -> list[Path]:
     return [
-        path for path in _entries(folder) if path.suffix.lower() in SUFFIXES and not path.is_dir()
+        path
+        for path in _entries(folder)
+        if path.suffix.lower() in SUFFIXES | _UNREADABLE and not path.is_dir()
     ]
 
 
-def _listed_files(table: Path, names: Array) -> list[Path]:
+def _listed_files(table: Path, names: Array, lines: list[int]) -> list[Path]:
     paths: dict[Path, None] = {}
     by_folded: dict[str, Path] | None = None
-    for name in names.tolist():
+    for name, line in zip(names.tolist(), lines, strict=True):
         path = table.parent / name.replace("\\", "/")
         if not path.is_file():
             # Tables made on Windows or macOS need not match the letter case of the files.
@@ -43,24 +50,26 @@ def _listed_files(table: Path, names: Array) -> list[Path]:
             if (found := by_folded.get(path.as_posix().casefold())) is None:
                 hint = suggest(path.name, [p.name for p in by_folded.values()])
                 hint = hint if "Did you" in hint else ""
-                raise InputError(f'{table} lists "{name}", which does not exist.{hint}')
+                raise InputError(f'{table}:{line}: "{name}" does not exist.{hint}')
             path = found
         if path in paths:
-            raise InputError(f'{table} lists "{name}" twice.')
+            raise InputError(f'{table}:{line}: "{name}" is listed twice.')
         paths[path] = None
     return list(paths)
 
 
 def _from_table(table: Path, size: Shape | None) -> Stimuli:
-    labels = read_labels(table)
-    paths = _listed_files(table, labels["file"])
+    labels, lines = read_labels(table)
+    paths = _listed_files(table, labels["file"], lines)
     labels["file"] = np.char.replace(labels["file"], "\\", "/")
     return Stimuli(read_images(paths, size), labels, credit=f"From the folder {table.parent.name}.")
 
 
 def _from_folder(folder: Path, size: Shape | None) -> Stimuli:
     entries = _entries(folder)
-    if tables := [path for path in entries if path.name.casefold() == "labels.csv"]:
+    if tables := [path for path in entries if _TABLE.fullmatch(path.name)]:
+        if len(tables) > 1:
+            raise InputError(f"{folder} has both {tables[0].name} and {tables[1].name}. Keep one.")
         return _from_table(tables[0], size)
     nested = [image for path in entries if path.is_dir() for image in _images_in(path)]
     loose = _images_in(folder)

@@ -18,6 +18,7 @@ from neurosim import (
     SettingError,
     Shape,
     describe_shape,
+    per_stimulus,
     shared,
     unit_dimensions,
 )
@@ -39,18 +40,9 @@ def _is_projector(weights: LowRank) -> bool:
     )
 
 
-def _over_stimuli(recording: DataArray, values: Array, *dimensions: str, **more: Any) -> DataArray:
-    """Label values as the stimuli of a recording are."""
-    from xarray import DataArray
-
-    labels = {name: c for name, c in recording.coords.items() if c.dims == ("stimulus",)}
-    return DataArray(values, labels | more, ("stimulus", *dimensions))
-
-
 def _final(recordings: Recordings, name: str, setting: str, units: int) -> tuple[Array, Shape]:
     """Return a recording's last values as (stimuli, units), and the shape of its layer."""
-    array = recordings[name]
-    values = (array.isel(time=-1) if "time" in array.dims else array).values
+    values = recordings.final(name).values
     if math.prod(values.shape[1:]) != units:
         found = describe_shape(values.shape[1:])
         raise SettingError(setting, f'"{name}" has {found} units, but P is for {units}.')
@@ -77,11 +69,11 @@ def _order(picks: Picks, keep: Array, like: DataArray, shape: Shape) -> DataArra
     order = np.zeros((len(keep), math.prod(shape)), np.int32)
     stimuli, ranks = np.nonzero(keep)
     order[stimuli, picks.points[keep]] = ranks + 1
-    return _over_stimuli(like, order.reshape(-1, *shape), *unit_dimensions(shape))
+    return per_stimulus(like, order.reshape(-1, *shape), *unit_dimensions(shape))
 
 
 def _curve(picks: Picks, like: DataArray) -> DataArray:
-    return _over_stimuli(like, picks.errors, "points", points=np.arange(picks.errors.shape[1]))
+    return per_stimulus(like, picks.errors, "points", points=np.arange(picks.errors.shape[1]))
 
 
 def _check_points(points: int, basis: Array) -> None:
@@ -135,7 +127,7 @@ class RandomPoints(_OfOutputs):
         return {
             "error": errors[:, counts == self.points].mean(),
             "overlap": self.points / pixels,
-            "errors": _over_stimuli(recordings[self.output], errors, "points", points=counts),
+            "errors": per_stimulus(recordings[self.output], errors, "points", points=counts),
         }
 
 
@@ -201,10 +193,10 @@ class VersusSerial(_OfOutputs):
                 [z[own].sum() / max(len(own), 1) for z, own in zip(near, active, strict=True)]
             ),
             "active": counts.mean(),
-            "errors": _over_stimuli(like, errors),
-            "counts": _over_stimuli(like, counts),
-            "chance": _over_stimuli(like, np.array([len(picks) for picks in picked]) / len(basis)),
-            "near_chance": _over_stimuli(like, near.mean(axis=1)),
+            "errors": per_stimulus(like, errors),
+            "counts": per_stimulus(like, counts),
+            "chance": per_stimulus(like, np.array([len(picks) for picks in picked]) / len(basis)),
+            "near_chance": per_stimulus(like, near.mean(axis=1)),
             "serial_order": _order(serial, serial.points >= 0, like, shape),
             "serial_errors": _curve(serial, like),
         }

@@ -6,4 +6,4 @@ from neurosim_plugins.plots import charts, pictures
 
 @hookimpl
 def neurosim_plugins() -> list[type[Plugin]]:
-    return [charts.Bars, charts.Curves, pictures.FieldMaps, pictures.Images]
+    return [charts.Bars, charts.Curves, pictures.FieldMaps, pictures.Gallery, pictures.Images]

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
-from neurosim import Array, Figure, InputError, ResultName, Results, suggest
+from neurosim import Figure, InputError, ResultName, Results, suggest
 from neurosim_plugins.plots.selecting import (
     Labelled,
     axis_label,
     by_condition,
+    by_labels,
     mean_and_spread,
     words,
 )
@@ -20,6 +22,7 @@ from neurosim_plugins.plots.selecting import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
+    from matplotlib.lines import Line2D
     from xarray import DataArray
 
 _DASHES = ("-", "--", ":", "-.")
@@ -28,13 +31,13 @@ _MARKERS = "os^DvP"
 _FEW = 15
 
 
-def legend(axes: Axes) -> None:
-    """Label the curves, if there are several: in the plot where there is room, else below it."""
-    count = len(axes.get_legend_handles_labels()[1])
-    if count > 4:
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
-    elif count > 1:
-        axes.legend()
+@dataclass(frozen=True)
+class _Curve:
+    # What picks its colour, and what picks its dashes.
+    group: str
+    style: str
+    x: DataArray
+    values: DataArray
 
 
 class _Chart(Figure):
@@ -42,8 +45,8 @@ class _Chart(Figure):
     """The results to show: a name, a list, or a mapping from labels to names."""
     y_label: str | None = None
     """By default, the first result's own label."""
-    y_range: tuple[float, float] | None = None
-    """The limits of the vertical axis."""
+    y_range: tuple[float | None, float | None] | None = None
+    """The limits of the vertical axis. One that is null follows the data."""
     log_y: bool = False
     """Make the vertical axis logarithmic."""
     levels: dict[str, float] = Field(default_factory=dict)
@@ -62,95 +65,138 @@ class _Chart(Figure):
 class Curves(_Chart):
     """Results against a dimension or another result, with a band for the spread over seeds.
 
-    There is one curve for each result and condition. Other dimensions are averaged.
+    There is one curve for each result and condition, and other dimensions are averaged. Conditions
+    differ by colour, and results then by dashes. A label `group/style` gives its result a group's
+    colour instead.
     """
 
     along: str | None = None
-    """The dimension on the horizontal axis: by default time, or else the last."""
+    """The dimension or label on the horizontal axis: by default time, or else the last dimension."""
     x: ResultName | None = None
     """A number of each condition to plot against instead, such as parameters/decay."""
     each: str | None = None
-    """A dimension, such as stimulus, whose first few values each get a curve."""
+    """A dimension or label, such as unit or identity, whose first 8 values each get a curve."""
     x_label: str | None = None
     """By default, the dimension's name."""
     log_x: bool = False
     """Make the horizontal axis logarithmic."""
+    joined: bool = True
+    """Join the points with lines."""
+    points: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
+    """Labelled sets of (x, y) to mark with crosses, such as a paper's."""
 
     def _dimension(self, array: DataArray) -> str:
-        own = [str(name) for name in array.dims if name not in ("condition", "seed", self.each)]
+        own = [
+            str(name) for name in array.dims if name not in ("condition", "seed", "fold", self.each)
+        ]
         along = self.along or ("time" if "time" in own or not own else own[-1])
         for name in filter(None, [along, self.each]):
             if name not in array.dims:
-                hint = suggest(name, map(str, array.dims))
+                hint = suggest(name, map(str, [*array.dims, *array.coords]))
                 raise InputError(f'"{array.name}" has no dimension "{name}".{hint}')
         return along
 
-    def _series(self, results: Results) -> Iterator[tuple[list[str], DataArray, DataArray]]:
-        """Yield each curve's labels (of its condition, result and `each`), x, and values."""
+    def _curves(self, results: Results) -> Iterator[_Curve]:
         for label, name in self.of.items():
             array = results[name]
+            group, _, style = (
+                label.partition("/") if "/" in label and label != name else ("", "", label)
+            )
             if self.x:
-                x = mean_and_spread(results[self.x], ["condition"])[0].assign_attrs(
-                    results[self.x].attrs
-                )
+                if "condition" not in array.dims:
+                    raise InputError('"x" plots one point for each condition, but there are none.')
+                x = mean_and_spread(results[self.x], ["condition"])[0]
                 x = x.reindex(condition=array["condition"]).dropna("condition")
-                yield ["", label, ""], x.sortby(x), array.sel(condition=x.sortby(x)["condition"])
+                x = x.sortby(x).assign_attrs(results[self.x].attrs)
+                yield _Curve(group, style, x, array.sel(condition=x["condition"]))
                 continue
+            array = by_labels(array, [name for name in (self.along, self.each) if name])
             x = array[self._dimension(array)]
-            for condition, part in by_condition(array):
-                if not self.each:
-                    yield [words(condition), label, ""], x, part
-                for index in range(min(part.sizes[self.each], 8) if self.each else 0):
-                    value = part[self.each].values[index]
-                    yield (
-                        [words(condition), label, f"{self.each} {value}"],
-                        x,
-                        part[{self.each: index}],
+            parts = dict(by_condition(array))
+            for condition, part in parts.items():
+                names = [words(condition)] * (len(parts) > 1 or not group) + [group]
+                for index in range(min(part.sizes[self.each], 8)) if self.each else [None]:
+                    own = (
+                        []
+                        if self.each is None
+                        else [f"{self.each} {part[self.each].values[index]}"]
                     )
+                    shown = part if self.each is None else part[{self.each: index}]
+                    named = own if own and len(parts) == 1 else names + own
+                    yield _Curve(", ".join(filter(None, named)), style, x, shown)
+
+    def _entries(self, curves: list[_Curve]) -> tuple[list[str], list[str]]:
+        """Return the names of the colours and of the dashes. One group's styles get colours."""
+        groups = list(dict.fromkeys(curve.group for curve in curves))
+        styles = list(dict.fromkeys(curve.style for curve in curves))
+        return (groups, styles) if len(groups) > 1 else (styles, [])
 
     def size(self, results: Results) -> tuple[float, float]:
-        count = len(list(self._series(results)))
-        return 4.0, 3.2 + 0.1 * count * (count > 4)
+        colours, dashes = self._entries(list(self._curves(results)))
+        return 4.0, 3.2 + 0.15 * len(colours) * (len(dashes) > 1 or len(colours) > 5)
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
-        axes, series = canvas.subplots(), list(self._series(results))
-        names = [list(dict.fromkeys(labels[i] for labels, _, _ in series)) for i in range(3)]
-        varying = [i for i in range(3) if len(names[i]) > 1] or [1]
-        for labels, x, array in series:
-            mean, spread = mean_and_spread(array, [str(x.dims[0])])
-            known = mean.notnull().values
-            # The first thing that varies picks the colour, and the next the dashes.
-            colour, dash = [*(names[i].index(labels[i]) for i in varying), 0][:2]
-            label = ", ".join(labels[i] for i in varying)
-            xs, ys = x.values[known], mean.values[known]
-            marker = _MARKERS[colour % 6] if len(xs) <= _FEW else ""
-            face = "white" if dash else None
-            axes.plot(
-                xs,
-                ys,
-                color=f"C{colour}",
-                ls=_DASHES[dash % 4],
-                marker=marker,
-                mfc=face,
-                label=label,
+        axes, curves = canvas.subplots(), list(self._curves(results))
+        colours, dashes = self._entries(curves)
+        key: dict[str, Line2D] = {}
+        for curve in curves:
+            name = curve.group if dashes else curve.style
+            line = self._line(
+                axes, curve, colours.index(name), dashes.index(curve.style) if dashes else 0
             )
-            if spread is not None:
-                self._band(axes, xs, ys, spread.values[known], f"C{colour}", label)
+            key.setdefault(name, line)
+        for label, places in self.points.items():
+            key[label] = axes.plot(*np.transpose(places), "x", color="black", ms=6, label=label)[0]
         if self.log_x:
             axes.set_xscale("log")
-        if len(ticks := np.unique(np.concatenate([x.values for _, x, _ in series]))) <= 7:
+        ticks = np.unique(np.concatenate([curve.x.values for curve in curves]))
+        if len(ticks) <= 7 and self.joined:
             axes.set_xticks(ticks, [f"{x:g}" if ticks.dtype.kind == "f" else str(x) for x in ticks])
             axes.set_xticks([], minor=True)
-        axes.set_xlabel(self.x_label or axis_label(series[0][1]))
+        axes.set_xlabel(self.x_label or axis_label(curves[0].x))
         self.finish(axes, results)
-        legend(axes)
+        key |= {
+            str(line.get_label()): line for line in axes.lines if line.get_label() in self.levels
+        }
+        for index, style in enumerate(dashes if len(dashes) > 1 else []):
+            key[style] = axes.plot([], [], color="0.25", ls=_DASHES[index % 4])[0]
+        if len(dashes) > 1 or len(colours) > 5:
+            # Two rows where they will do, so that neighbouring panels keep one height.
+            below: dict[str, Any] = {
+                "loc": "upper center",
+                "bbox_to_anchor": (0.45, -0.2),
+                "columnspacing": 0.8,
+            }
+            axes.legend(key.values(), key, ncols=min((len(key) + 1) // 2, 3), **below)
+        elif len(key) > 1:
+            axes.legend(key.values(), key)
 
-    @staticmethod
-    def _band(axes: Axes, x: Array, y: Array, spread: Array, colour: str, label: str) -> None:
-        axes.fill_between(x, y - spread, y + spread, color=colour, alpha=0.15, lw=0)
-        # Unseen, but their points go into the figure's CSV file.
-        axes.plot(x, y - spread, visible=False, label=f"_{label}, less 1 s.d.")
-        axes.plot(x, y + spread, visible=False, label=f"_{label}, plus 1 s.d.")
+    def _line(self, axes: Axes, curve: _Curve, colour: int, dash: int) -> Line2D:
+        mean, spread = mean_and_spread(curve.values, [str(curve.x.dims[0])])
+        known = mean.notnull().values
+        x, y, ink = curve.x.values[known], mean.values[known], f"C{colour}"
+        label = (
+            ", ".join(filter(None, [curve.group, curve.style * (len(self.of) > 1)])) or curve.style
+        )
+        (line,) = axes.plot(
+            x,
+            y,
+            color=ink,
+            ls=_DASHES[dash % 4] if self.joined else "",
+            marker=_MARKERS[colour % 6] if len(x) <= _FEW or not self.joined else "",
+            mfc="white" if dash else ink,
+            label=label,
+        )
+        if spread is not None:
+            low, high = y - spread.values[known], y + spread.values[known]
+            if self.joined:
+                axes.fill_between(x, low, high, color=ink, alpha=0.15, lw=0)
+            else:
+                axes.vlines(x, low, high, color=ink, lw=1)
+            # Unseen, but their points go into the figure's CSV file.
+            axes.plot(x, low, visible=False, label=f"_{label}, less 1 s.d.")
+            axes.plot(x, high, visible=False, label=f"_{label}, plus 1 s.d.")
+        return line
 
 
 class Bars(_Chart):
@@ -160,6 +206,10 @@ class Bars(_Chart):
     """One result for each of `of`, such as its chance level, drawn as a line across its bar."""
     marks_label: str = "chance"
     """What the legend calls the marks."""
+
+    def size(self, results: Results) -> tuple[float, float]:
+        bars = sum(results[name].sizes.get("condition", 1) for name in self.of.values())
+        return (4.0 if bars <= 8 else 7.0), 3.2
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
         axes = canvas.subplots()
@@ -174,7 +224,7 @@ class Bars(_Chart):
                 at = groups.index(condition) + (index + 0.5) * width - 0.4 if grouped else index
                 mean, spread = mean_and_spread(array, [])
                 entry = label if grouped and number == 0 else None
-                error = None if spread is None else float(spread)
+                error = None if spread is None or spread < 1e-12 else float(spread)
                 axes.bar(
                     at, float(mean), width, yerr=error, color=f"C{index}", label=entry, capsize=3
                 )
@@ -185,7 +235,9 @@ class Bars(_Chart):
                     axes.hlines(level, at - width / 2, at + width / 2, color="black", label=entry)
         names = [words(group) for group in groups] if grouped else list(self.of)
         slant: dict[str, Any] = (
-            {"rotation": 30, "ha": "right"} if len(names) * max(map(len, names)) > 48 else {}
+            {"rotation": 30, "ha": "right"}
+            if len(names) * max(map(len, names)) > 12 * self.size(results)[0]
+            else {}
         )
         axes.set_xticks(range(len(names)), names, **slant)
         self.finish(axes, results)
@@ -193,7 +245,7 @@ class Bars(_Chart):
             axes.legend(
                 loc="lower center",
                 bbox_to_anchor=(0.5, 1),
-                ncols=3,
+                ncols=4,
                 handlelength=1.2,
                 columnspacing=1,
             )

@@ -93,6 +93,31 @@ class Images(Figure):
             )
 
 
+class Gallery(Figure):
+    """A row of a result's first pictures, such as basis images, each on its own scale."""
+
+    of: ResultName
+    """A result with pictures along its first dimension."""
+    count: PositiveInt = 6
+    """How many to show."""
+
+    def size(self, results: Results) -> tuple[float, float]:
+        pictures = one_point(results[self.of]).values[: self.count]
+        return grid_size(1, len(pictures) + 1, pictures[0], 0.7)
+
+    def draw(self, canvas: SubFigure, results: Results) -> None:
+        pictures = one_point(results[self.of])[: self.count]
+        row, signed = tiles(canvas, 1, len(pictures))[0], bool(pictures.min() < 0)
+        for axes, picture, label in zip(
+            row, pictures.values, pictures[pictures.dims[0]].values, strict=True
+        ):
+            image = show(axes, picture / (np.abs(picture).max() or 1), np.array([0, 1]), signed)
+            axes.set_xlabel(f"{pictures.dims[0]} {label}")
+        canvas.colorbar(
+            image, ax=list(row), label="value / largest", pad=0.02, shrink=0.8, aspect=10
+        )
+
+
 class FieldMaps(Figure):
     """The receptive fields from `fields` readouts, beside a picture that shows their places."""
 

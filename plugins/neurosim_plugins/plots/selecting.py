@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from neurosim import InputError, ResultName
+from neurosim import InputError, ResultName, over_folds
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -29,6 +29,7 @@ def words(name: object) -> str:
 
 def by_condition(array: DataArray) -> Iterator[tuple[str, DataArray]]:
     """Yield each condition's name, or "" if there are none, and its part of an array."""
+    array = over_folds(array)
     if "condition" not in array.dims:
         yield "", array
         return
@@ -42,7 +43,7 @@ def one_point(array: DataArray, condition: str = "") -> DataArray:
         if condition not in array["condition"].values:
             raise InputError(f'there is no "{array.name}" under the condition "{condition}".')
         array = array.sel(condition=condition, drop=True)
-    array = array.isel({"condition": 0, "seed": 0}, drop=True, missing_dims="ignore")
+    array = array.isel({"condition": 0, "seed": 0, "fold": 0}, drop=True, missing_dims="ignore")
     # Other points may have had more stimuli or times, which leaves padding here.
     for dimension in array.dims:
         if array.isel({dimension: -1}).isnull().all() or dimension == "time":
@@ -50,8 +51,19 @@ def one_point(array: DataArray, condition: str = "") -> DataArray:
     return array
 
 
+def by_labels(array: DataArray, names: list[str]) -> DataArray:
+    """Make dimensions of those names that are labels of the stimuli, averaging within each value."""
+    labels = [name for name in names if name in array.coords and name not in array.dims]
+    if any(array[name].dims != ("stimulus",) for name in labels):
+        raise InputError(
+            f'the points of "{array.name}" have different stimuli, so no shared labels.'
+        )
+    return array.groupby(labels).mean(keep_attrs=True) if labels else array
+
+
 def mean_and_spread(array: DataArray, keep: list[str]) -> tuple[DataArray, DataArray | None]:
     """Average over all other dimensions. The spread is the standard deviation over seeds."""
+    array = over_folds(array)
     array = array.mean([name for name in array.dims if name not in (*keep, "seed")])
     if array.sizes.get("seed", 1) < 2:
         return array.squeeze("seed") if "seed" in array.dims else array, None

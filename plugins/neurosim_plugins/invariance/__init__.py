@@ -1,0 +1,17 @@
+"""Measures of how well a code tells things apart while it ignores their pose."""
+
+from neurosim import Plugin, hookimpl
+from neurosim_plugins.invariance import correlation, figures, recognition, tuning
+
+
+@hookimpl
+def neurosim_plugins() -> list[type[Plugin]]:
+    return [
+        recognition.NearestNeighbour,
+        recognition.AccuracyCurve,
+        recognition.Load,
+        correlation.PoseCorrelation,
+        tuning.PoseTuning,
+        tuning.UnitFields,
+        figures.UnitPortraits,
+    ]

@@ -1,0 +1,9 @@
+"""Early vision: Gabor complex cells, and the steps that condition their output."""
+
+from neurosim import Plugin, hookimpl
+from neurosim_plugins.vision import gabor, steps
+
+
+@hookimpl
+def neurosim_plugins() -> list[type[Plugin]]:
+    return [gabor.Gabor, steps.Blur, steps.Divisive, steps.Flip, steps.OnOff, steps.Zscore]
