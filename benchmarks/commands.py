@@ -1,4 +1,4 @@
-"""Whole commands: wall time and peak memory, with empty caches and then with warm ones."""
+"""Whole commands: wall time and peak memory, each with empty caches, so compilation included."""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ RENDER = "import neurosim; neurosim.load_stimuli('heads', {'people': 1000, 'pose
 REAL_FACES = {
     "lfa-network-vs-serial": "orl",
     "lfa-kernels": "orl",
+    "lfa-brian2": "orl",
     "pose-invariance": "london",
     "pose-invariance-improved": "london",
     "attractor-capacity": "london",
@@ -33,7 +34,7 @@ def commands():
 
 
 def measure(arguments, folder):
-    caches = {"NEUROSIM_CACHE": folder, "NUMBA_CACHE_DIR": folder}
+    caches = {"NEUROSIM_CACHE": folder, "NUMBA_CACHE_DIR": folder, "CYTHON_CACHE_DIR": folder}
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *arguments], cwd=folder, env=os.environ | caches, stdout=subprocess.DEVNULL
@@ -44,11 +45,11 @@ def measure(arguments, folder):
 
 
 def main():
-    print_header("Command", "First run (s)", "Later runs (s)", "Peak memory (MB)")
+    print_header("Command", "Time (s)", "Peak memory (MB)")
     for label, arguments in commands():
         with tempfile.TemporaryDirectory() as folder:
-            (first, peak), (later, later_peak) = (measure(arguments, folder) for _ in range(2))
-        print_row(label, f"{first:.1f}", f"{later:.1f}", f"{max(peak, later_peak):.0f}")
+            seconds, peak = measure(arguments, folder)
+        print_row(label, f"{seconds:.1f}", f"{peak:.0f}")
 
 
 if __name__ == "__main__":

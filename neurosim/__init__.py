@@ -3,7 +3,7 @@
 The names here are the public API, for users and for plugins alike.
 """
 
-from neurosim.api import load_stimuli, report, run, validate
+from neurosim.api import compare, export, load_stimuli, report, run, validate
 from neurosim.arrays import Array, Shape, as_picture, read_array, read_arrays
 from neurosim.circuit.operators import Dense, LowRank, OneToOne, Operator
 from neurosim.errors import (
@@ -79,7 +79,9 @@ __all__ = [
     "Time",
     "Weights",
     "as_picture",
+    "compare",
     "describe_shape",
+    "export",
     "hookimpl",
     "in_parallel",
     "load",

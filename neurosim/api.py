@@ -12,8 +12,10 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.errors import InputError, Location, SimulationError
 from neurosim.results.collection import Results
-from neurosim.results.folder import STIMULI_FILE, claimed, load, save
+from neurosim.results.folder import STIMULI_FILE, claimed, fresh, load, save, writing
 from neurosim.results.report import remove_figures, write_report
+from neurosim.running.comparison import Comparison, compare_engines
+from neurosim.running.exporting import brian2_script
 from neurosim.running.study import StudyProgress, check_study, run_study
 from neurosim.sharing import sharing
 from neurosim.spec import fields
@@ -33,12 +35,13 @@ def _read(
     data: DataArgument,
     seed: int | None,
     overrides: Mapping[str, Any] | None,
+    engine: str | None = None,
 ) -> tuple[Study, Stimuli | None]:
     if not isinstance(experiment, str | Path):
         raise InputError(f"an experiment is a name or a path, not a {type(experiment).__name__}.")
     if data is None or isinstance(data, str | Path):
-        return load_study(experiment, data, seed, overrides), None
-    study = load_study(experiment, None, seed, overrides)
+        return load_study(experiment, data, seed, overrides, engine), None
+    study = load_study(experiment, None, seed, overrides, engine)
     set_source(study.tree, None, Location("data"))
     return study, data if isinstance(data, Stimuli) else Stimuli(np.asarray(data))
 
@@ -57,15 +60,15 @@ def simulate(
     data: DataArgument,
     out: Path | None,
     seed: int | None,
-    engine: str,
+    engine: str | None,
     overrides: Mapping[str, Any] | None,
     overwrite: bool,
     progress: StudyProgress = lambda *_: None,
 ) -> Results:
     """Run an experiment and, if there is a folder, save its numbers. Nothing is drawn."""
-    study, given = _read(experiment, data, seed, overrides)
+    study, given = _read(experiment, data, seed, overrides, engine)
     with _running(), claimed(out, overwrite) if out else nullcontext() as staging:
-        results = run_study(study, given, engine, progress)
+        results = run_study(study, given, progress)
         if given is not None:
             set_source(study.tree, Text.at(STIMULI_FILE, Location("data")), Location("data"))
             results.experiment = dump(study.tree)
@@ -80,7 +83,7 @@ def run(
     data: DataArgument = None,
     out: str | Path | None = None,
     seed: int | None = None,
-    engine: str = "native",
+    engine: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     *,
     overwrite: bool = False,
@@ -88,6 +91,7 @@ def run(
     """Run an experiment, given by its shipped name or its path.
 
     `data` replaces the experiment's stimuli: a path, a source's name, an array or `Stimuli`.
+    `engine` is "native" or "brian2"; by default it is the experiment's own, or else native.
     `overrides` maps parameters' names or fields' dotted paths to values. Nothing is written or
     drawn unless `out` names a folder, and an earlier run there is replaced only on `overwrite`.
     """
@@ -104,7 +108,7 @@ def validate(
     """Raise `InputError` for the first fault that can be found without simulating."""
     study, given = _read(experiment, data, None, overrides)
     with _running():
-        check_study(study, given, preview=True)
+        check_study(study.variants, given, preview=True)
 
 
 def report(folder: str | Path) -> Path:
@@ -125,3 +129,37 @@ def load_stimuli(source: str | Path, settings: Mapping[str, Any] | None = None) 
         stimuli = preparation.load(data, origin)
         assert stimuli is not None
         return preparation.prepare(stimuli, data, origin, seed=0)
+
+
+def compare(
+    experiment: str | Path,
+    data: DataArgument = None,
+    overrides: Mapping[str, Any] | None = None,
+    stimuli: int | None = None,
+    progress: StudyProgress = lambda *_: None,
+) -> Comparison:
+    """Run each condition's first seed on both engines, and compare all recordings.
+
+    `stimuli` limits the phases that do not learn to so many, since Brian2 shows one at a time.
+    """
+    study, given = _read(experiment, data, None, overrides)
+    with _running():
+        return compare_engines(study, given, stimuli, progress)
+
+
+def export(
+    experiment: str | Path,
+    out: str | Path,
+    data: DataArgument = None,
+    overrides: Mapping[str, Any] | None = None,
+    condition: str | None = None,
+    seed: int | None = None,
+) -> Path:
+    """Write a Brian2 script and its arrays into a new folder, and return the script's path."""
+    study, given = _read(experiment, data, seed, overrides)
+    folder = Path(out).expanduser()
+    with _running(), fresh(folder), writing(folder):
+        script, arrays = brian2_script(study, given, condition)
+        np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+        (folder / "circuit.py").write_text(script, encoding="utf-8")
+    return folder / "circuit.py"

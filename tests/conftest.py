@@ -44,5 +44,19 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def run(write):
-    return lambda spec, data=None, **options: neurosim.run(write(spec), data, **options)
+def engine():
+    """A module that tests what a step means overrides this with `both_engines`."""
+    return "native"
+
+
+@pytest.fixture(params=["native", "brian2"])
+def both_engines(request):
+    return request.param
+
+
+@pytest.fixture
+def run(write, engine):
+    def run(spec, data=None, **options):
+        return neurosim.run(write(spec), data, **{"engine": engine} | options)
+
+    return run

@@ -89,6 +89,17 @@ def test_describe_shows_settings_and_outputs(command):
     )
 
 
+def test_compare_and_export(command, tmp_path):
+    done = command("compare", "leaky.yaml", "--data", "ones.npy")
+    assert (done.returncode, done.stderr) == (0, "")
+    (row,) = [line.split() for line in done.stdout.splitlines() if "go/a.rate" in line]
+    assert float(row[1]) < 1e-12
+    assert "s on brian2" in done.stdout
+    assert (tmp_path / "runs" / "leaky-compare" / "courses.png").exists()
+    done = command("export", "leaky.yaml", "--to", "brian2", "--out", "runs/leaky-compare")
+    assert (done.returncode, "not empty" in done.stderr) == (2, True)
+
+
 def test_data_shows_counts_and_a_sheet(command, tmp_path):
     labels = {"identity": ["[bold]a$", "[bold]a$", "$b^$"], "pose": [0, 15, 0]}
     np.savez(tmp_path / "set.npz", images=np.random.default_rng(0).random((3, 8, 6)), **labels)

@@ -1,4 +1,4 @@
-"""The meaning of a step, a reset and a phase, against closed forms."""
+"""The meaning of a step, a reset and a phase, against closed forms, on both engines."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import neurosim
 from neurosim import SimulationError, Stimuli
+
+
+@pytest.fixture
+def engine(both_engines):
+    return both_engines
 
 
 def one_layer(equations, phase, initial=None, **top):
@@ -103,7 +108,7 @@ def test_a_run_that_never_settles_says_so(run):
 def test_noise_makes_a_random_walk_whatever_the_step(run, monkeypatch, dt):
     spec = one_layer("drate/dt = xi\ndother/dt = xi", {"duration": 40}, dt=dt)
     spec["phases"]["go"]["record"].append("a.other")
-    blanks = np.zeros((200, 500))
+    blanks = np.zeros((20, 5000))
     results = run(spec, blanks)
     walk, other = results["go/a.rate"].values, results["go/a.other"].values
     assert walk.var() == pytest.approx(40, rel=0.02)
@@ -155,10 +160,12 @@ def test_the_callers_array_is_left_alone(write):
     assert_array_equal(images, 1)
 
 
-def test_a_step_lost_in_rounding_is_not_a_steady_state(run):
-    def settled(dt):
-        spec = one_layer(LEAKY, {"until": "steady", "duration": 300}, dt=dt, precision="single")
-        return run(spec, np.full((1, 1), 200))
-
-    assert settled(0.1)["go/stopped"].all()
-    assert "Single precision" in settled(0.001).notes[0]
+def test_states_swap(run):
+    equations = (
+        "rate <- other\nother <- 1 * rate + 0\ndclock/dt = 0 * rate + where(p, 1 / p + rate / p, 2)"
+    )
+    spec = one_layer(equations, {"steps": 3}, {"rate": 1, "other": 5})
+    spec["model"]["parameters"] = {"p": 0}
+    spec["phases"]["go"]["record"] = ["a.rate", "a.other", "a.clock"]
+    results = run(spec)
+    assert [results[f"go/a.{name}"].item() for name in ("rate", "other", "clock")] == [5, 1, 6]

@@ -3,27 +3,9 @@
 import numpy as np
 import pytest
 from oracle import Oracle, assert_agrees
-from random_circuits import GROUPS, random_experiment
 
-from neurosim import Stimuli
 from neurosim.engines.native import cache, channels, driver, engine, sending
 from neurosim.engines.native.worker import Worker
-
-
-def check_random_circuit(run, seed):
-    spec, images = random_experiment(seed)
-    assert_agrees(run(spec, Stimuli(images, {"group": GROUPS})), Oracle(spec, images).run(GROUPS))
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_random_circuits(run, seed):
-    check_random_circuit(run, seed)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(5, 20))
-def test_more_random_circuits(run, seed):
-    check_random_circuit(run, seed)
 
 
 def sparse_network(form, threshold, units=320, rank=48):
@@ -123,3 +105,13 @@ def test_parameters_and_sizes_need_no_new_kernel(run):
     results = run(spec, overrides={"tau": 4, "units": 7, "dt": 2, "phases.go.steps": 3})
     assert cache.compile_kernel.cache_info().misses == compiled
     np.testing.assert_allclose(results["go/a.rate"], np.full((1, 7), 2 * (1 - 0.5**3)))
+
+
+def test_a_step_lost_in_rounding_is_not_a_steady_state(run):
+    def settled(dt):
+        model = {"layers": {"a": {"shape": 1, "equations": "drate/dt = (200 - rate) / 10"}}}
+        phases = {"go": {"until": "steady", "duration": 300}}
+        return run({"model": model, "phases": phases, "dt": dt, "precision": "single"})
+
+    assert settled(0.1)["go/stopped"].all()
+    assert "Single precision" in settled(0.001).notes[0]

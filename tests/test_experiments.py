@@ -12,7 +12,7 @@ REAL = [
     ("lfa-network-vs-serial", "orl", {}),
     ("lfa-network-vs-serial", "pointing04", {}),
     ("lfa-network-vs-serial", "london_aligned", {"modes": 120, "points": 40}),
-    ("attractor-capacity", "london", {}),
+    ("lfa-brian2", "orl", {}),
     ("ica-vs-pca", "pointing04_120", {}),
 ]
 

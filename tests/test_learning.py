@@ -50,6 +50,11 @@ class TrialCentred(Layer):
         return values - fitted["mean"]
 
 
+@pytest.fixture
+def engine(both_engines):
+    return both_engines
+
+
 def feedforward(rule, weights, equations="rate = drive", **train):
     layers = {"eye": {"kind": "input"}, "out": {"shape": len(weights), "equations": equations}}
     feed = {

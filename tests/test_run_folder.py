@@ -117,9 +117,17 @@ def test_an_earlier_run_is_replaced_only_when_asked_and_only_by_a_whole_one(expe
 
 
 def test_a_folder_of_other_things_is_never_used(experiment, tmp_path):
-    with pytest.raises(InputError, match="not a finished run"):
+    with pytest.raises(InputError, match="not a run"):
         neurosim.run(experiment, STIMULI, tmp_path, overwrite=True)
     assert experiment.read_text() == EXPERIMENT
+
+
+def test_the_folder_of_a_killed_run_can_be_used_again(experiment, tmp_path):
+    (tmp_path / "run" / ".running-x").mkdir(parents=True)
+    with pytest.raises(InputError, match="going or was killed"):
+        neurosim.run(experiment, STIMULI, tmp_path / "run")
+    results = neurosim.run(experiment, STIMULI, tmp_path / "run", overwrite=True)
+    assert_same(results, neurosim.load(tmp_path / "run"))
 
 
 def test_a_failed_run_leaves_no_folder(experiment, tmp_path):

@@ -20,7 +20,7 @@ from neurosim.circuit.operations import (
     reads,
     variables_in,
 )
-from neurosim.equations.tree import Expression, Number
+from neurosim.equations.tree import Expression, Number, Symbol
 
 SHOW, STEP, AFTER, OBSERVE, LEARN_STEP, LEARN_STIMULUS, RESET = (1 << bit for bit in range(7))
 # Round r of a reset is the moment RESET << r, and moments are the bits of one integer.
@@ -101,9 +101,12 @@ def _reset_rounds(circuit: Circuit, states: Sequence[str]) -> list[dict[str, Exp
 
 
 def make_schedule(
-    circuit: Circuit, observed: Sequence[str], learn: Sequence[str], until: str | None
+    circuit: Circuit, observed: Sequence[str], learn: Sequence[str], until: str | None, hoist: bool
 ) -> Schedule:
-    """Schedule what it takes to observe some variables while some learners learn."""
+    """Schedule what it takes to observe some variables while some learners learn.
+
+    Unless `hoist` is set, the front has only copies, plugin layers, and what those read.
+    """
     pace: dict[str, Pace] = {}
     rules: dict[int, tuple[str, ...]] = {LEARN_STEP: (), LEARN_STIMULUS: ()}
     wanted = {AFTER: [until] if until else [], OBSERVE: list(observed)}
@@ -128,6 +131,8 @@ def make_schedule(
     } | {RESET << r: circuit.upstream(_inputs(values.values())) for r, values in enumerate(resets)}
     feeding_rules = circuit.upstream(name for name in wanted[OBSERVE][len(observed) :])
 
+    filters = [n for n, operation in circuit.operations.items() if isinstance(operation, Transform)]
+    outside = circuit.upstream(filters)
     front, back, moments = [], [], {}
     for name, operation in circuit.operations.items():
         if name not in needed:
@@ -137,6 +142,10 @@ def make_schedule(
             paces.append(Pace.STATE if isinstance(operation, Clock) else Pace.STEP)
         # Synapses are too many to keep for all stimuli, and the engine must test `until` itself.
         if name == until or circuit.has_synapses(name):
+            paces.append(Pace.STIMULUS)
+        if not (
+            hoist or name in outside or isinstance(getattr(operation, "expression", None), Symbol)
+        ):
             paces.append(Pace.STIMULUS)
         pace[name] = max(paces, default=Pace.FIXED)
         mask = sum(moment for moment, names in at.items() if name in names)

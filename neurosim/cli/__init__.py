@@ -11,8 +11,10 @@ import typer
 from neurosim import api
 from neurosim.cli import display, survey
 from neurosim.errors import InputError, Location, NeurosimError
-from neurosim.results.folder import unused_path
+from neurosim.results.folder import fresh, unused_path, writing
+from neurosim.results.overlay import draw_overlay
 from neurosim.results.report import write_report
+from neurosim.results.tables import write_table
 from neurosim.spec.document import parse
 
 app = typer.Typer(
@@ -31,6 +33,8 @@ Data = Annotated[
         metavar="PATH|NAME", help="A folder of images, an .npz or .npy file, or a source."
     ),
 ]
+Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder in runs/.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The first seed.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -53,14 +57,11 @@ def _overrides(settings: list[str] | None) -> dict[str, Any]:
 def run(
     experiment: Experiment,
     data: Data = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder. Default: a new one in runs/."),
-    ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="The first seed.")] = None,
+    out: Folder = None,
+    seed: Seed = None,
     engine: Annotated[
-        str, typer.Option(metavar="NAME", help="What advances the circuit.")
-    ] = "native",
+        str | None, typer.Option(metavar="native|brian2", help="What advances the circuit.")
+    ] = None,
     settings: Settings = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the run in --out.")
@@ -83,6 +84,62 @@ def validate(experiment: Experiment, data: Data = None, settings: Settings = Non
     """Check an experiment, and its data, without running it."""
     api.validate(experiment, data, _overrides(settings))
     display.say(f"{experiment} is valid.")
+
+
+@app.command()
+def compare(
+    experiment: Experiment,
+    data: Data = None,
+    out: Folder = None,
+    settings: Settings = None,
+    stimuli: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Show at most N stimuli in phases that do not learn."
+        ),
+    ] = None,
+) -> None:
+    """Run an experiment on the native engine and on Brian2, and show how far they differ."""
+    folder = out.expanduser() if out else unused_path(f"{Path(experiment).stem}-compare")
+    with fresh(folder):
+        with display.progress_bars() as progress:
+            found = api.compare(experiment, data, _overrides(settings), stimuli, progress)
+        display.show_comparison(found)
+        with writing(folder):
+            rows = [
+                [name, difference, found.sizes[name]]
+                for name, difference in found.differences.items()
+            ]
+            write_table(
+                folder / "differences.csv",
+                ["recording", "largest_difference", "largest_size"],
+                rows,
+            )
+            if draw_overlay(found.results, folder / "courses"):
+                display.say(f"Time courses: {folder / 'courses.png'}")
+
+
+@app.command()
+def export(
+    experiment: Experiment,
+    to: Annotated[
+        str, typer.Option(metavar="brian2", help="The simulator to write a script for.")
+    ] = "brian2",
+    data: Data = None,
+    out: Folder = None,
+    settings: Settings = None,
+    condition: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the first.")
+    ] = None,
+    seed: Seed = None,
+) -> None:
+    """Write a script and its weights, which run without neurosim and give the same numbers."""
+    if to != "brian2":
+        raise InputError(f'cannot export to "{to}", only to brian2.', Location("--to"))
+    folder = out or unused_path(f"{Path(experiment).stem}-brian2")
+    with display.working("preparing the script's inputs"):
+        script = api.export(experiment, folder, data, _overrides(settings), condition, seed)
+    display.say(f"Script: {script}")
 
 
 @app.command()

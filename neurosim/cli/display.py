@@ -18,6 +18,7 @@ from neurosim.hooks import Shelf, registry
 from neurosim.kinds import CATEGORIES, Readout
 from neurosim.results.collection import Results
 from neurosim.results.tables import format_number
+from neurosim.running.comparison import Comparison
 from neurosim.running.study import StudyProgress
 from neurosim.spec.document import read
 
@@ -86,6 +87,22 @@ def show_results(results: Results) -> None:
         console().print(verdict + Text(f"  {claim.that}", "default not bold"), soft_wrap=True)
     for note in results.notes:
         say(note, "yellow")
+
+
+def show_comparison(found: Comparison) -> None:
+    differences = table("Recording", "Largest difference", "Largest size")
+    for name, difference in found.differences.items():
+        differences.add_row(name, f"{difference:.1e}", format_number(found.sizes[name]))
+    console().print(differences)
+    times = " and ".join(
+        f"{seconds:.2f} s on {engine}" for engine, seconds in found.seconds.items()
+    )
+    say(f"It took {times}, with any compilation.")
+    if found.noisy:
+        say(
+            "The circuit has noise, which each engine draws for itself. Expect differences.",
+            "yellow",
+        )
 
 
 def show_catalogue() -> None:

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 
-from neurosim.engines.task import Engine, Outcome, Task
-from neurosim.errors import InputError, suggest
-
-_MODULES = {"native": "neurosim.engines.native.engine"}
+from neurosim.engines.task import Outcome, Task
 
 
-def find_engine(name: str) -> Engine:
-    """Return an engine. It is imported only when a phase has steps for it."""
-    if name not in _MODULES:
-        raise InputError(f'there is no engine "{name}".{suggest(name, _MODULES)}')
+@dataclass(frozen=True)
+class Engine:
+    run: Callable[[Task], Outcome]
+    # Whether NumPy computes for it all that depends on the stimulus alone. An engine that serves
+    # as a check leaves it only the plugin layers, and what they read.
+    hoists: bool
 
+
+def _on_demand(name: str) -> Callable[[Task], Outcome]:
     def run(task: Task) -> Outcome:
-        engine: Engine = import_module(_MODULES[name]).run
-        return engine(task)
+        outcome: Outcome = import_module(f"neurosim.engines.{name}.engine").run(task)
+        return outcome
 
     return run
+
+
+ENGINES = {
+    "native": Engine(_on_demand("native"), hoists=True),
+    "brian2": Engine(_on_demand("brian2"), hoists=False),
+}

@@ -26,6 +26,8 @@ class Tap(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
+    # The phase's.
+    name: str
     circuit: Circuit
     schedule: Schedule
     memory: Memory
@@ -44,6 +46,11 @@ class Task:
     # Called with the share of the phase that is done.
     progress: Callable[[float], None]
 
+    @property
+    def learning(self) -> list[str]:
+        """The variables of the memory that change in this phase."""
+        return [name for name in self.memory if not self.schedule.is_fixed(name)]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -60,6 +67,3 @@ class Divergence(Exception):
     def __init__(self, variable: str, value: float, stimulus: int, clock: int) -> None:
         self.variable, self.value = variable, value
         self.stimulus, self.clock = stimulus, clock
-
-
-Engine = Callable[[Task], Outcome]

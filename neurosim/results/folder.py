@@ -21,6 +21,7 @@ from neurosim.stimuli.collection import Stimuli
 
 FORMAT = 1
 STIMULI_FILE = "stimuli.npz"
+_STAGING = ".running-"
 _OURS = ("run.json", "experiment.yaml", "results.nc", "summary.json", "readouts.csv", "report.html")
 
 
@@ -46,18 +47,20 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
     """
     new = [path for path in [folder, *folder.parents] if not path.exists()]
     try:
-        if not new and any(folder.iterdir()):
-            if not (folder / "run.json").is_file():
-                raise InputError(
-                    f"{folder} is not empty, and is not a finished run. Choose a new folder."
-                )
+        if entries := [] if new else [path.name for path in folder.iterdir()]:
+            finished = "run.json" in entries
+            if not finished and not all(name.startswith(_STAGING) for name in entries):
+                raise InputError(f"{folder} is not empty, and is not a run. Choose a new folder.")
             if not overwrite:
+                state = (
+                    "already holds a run" if finished else "has a run that is going or was killed"
+                )
                 raise InputError(
-                    f"{folder} already holds a run. Choose a new folder, or ask to replace it "
-                    "with --overwrite (overwrite=True in Python)."
+                    f"{folder} {state}. Choose a new folder, or ask to replace it with "
+                    "--overwrite (overwrite=True in Python)."
                 )
         folder.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=".running-", dir=folder))
+        staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
     except OSError as error:
         raise InputError(f"cannot use {folder} as the run folder: {error.strerror}.") from None
     try:
@@ -67,6 +70,15 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
         for path in new:
             if path.is_dir() and not any(path.iterdir()):
                 path.rmdir()
+
+
+@contextmanager
+def fresh(folder: Path) -> Iterator[None]:
+    """Hold a folder that must be new or empty, for files that are not a run's."""
+    if folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new folder.")
+    with claimed(folder, overwrite=False):
+        yield
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -90,6 +90,16 @@ def _parameters(study: Study, results: Results) -> dict[str, list[str]]:
     return table
 
 
+def _work(study: Study, results: Results) -> list[tuple[list[str], str, Any]]:
+    """Return each distinct division of labour, with its conditions and its engine."""
+    found: dict[str, tuple[list[str], str, Any]] = {}
+    for variant, phases in zip(study.variants, results.about["work"], strict=True):
+        engine = variant.origin.value.get("engine", "native")
+        entry = found.setdefault(json.dumps([engine, phases]), ([], engine, phases))
+        entry[0].extend(filter(None, [variant.condition]))
+    return list(found.values())
+
+
 def _settings(value: Any) -> str:
     if isinstance(value, dict):
         shown = {k: v for k, v in value.items() if k not in ("kind", "equations") and v is not None}
@@ -135,6 +145,7 @@ def write_report(results: Results, folder: Path) -> Path:
             pictures=pictures,
             circuits=_circuits(study, results),
             conditions=[variant.condition or "value" for variant in study.variants],
+            work=_work(study, results),
             parameters=_parameters(study, results),
         )
         (folder / "report.html").write_text(page, encoding="utf-8")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from neurosim.circuit.operations import Memory
-from neurosim.engines.task import Engine, Tap
+from neurosim.engines.task import Tap
 from neurosim.errors import SimulationError
 from neurosim.running.phase import PhaseRun
 from neurosim.running.setup import Setup
@@ -68,7 +68,7 @@ def search(
 
 
 def calibrate(
-    setup: Setup, phase: str, learned: Memory, engine: Engine, progress: Callable[[float], None]
+    setup: Setup, phase: str, learned: Memory, progress: Callable[[float], None]
 ) -> tuple[Setup, str | None]:
     """Return the setup with the parameter's new value, and a note if it only comes near."""
     plan = setup.plans[phase]
@@ -82,9 +82,7 @@ def calibrate(
 
     def measure(value: float) -> float:
         trial = setup.with_parameter(wanted.parameter, value)
-        run = PhaseRun(
-            trial, replace(trial.plans[phase], shown=shown, fits={}), learned, engine, progress
-        )
+        run = PhaseRun(trial, replace(trial.plans[phase], shown=shown, fits={}), learned, progress)
         try:
             return float(run.run([tap]).recordings[tap].mean())
         except SimulationError as error:

@@ -13,7 +13,7 @@ from neurosim.arrays import Array
 from neurosim.circuit.operations import Memory, Noise, owner_of, reads
 from neurosim.circuit.shapes import check_weights
 from neurosim.engines.batch import compute
-from neurosim.engines.task import Divergence, Engine, Outcome, Tap, Task
+from neurosim.engines.task import Divergence, Outcome, Tap, Task
 from neurosim.errors import InputError, Location, describe_shape
 from neurosim.kinds import Activity, Rule
 from neurosim.running.failures import diverged, undefined
@@ -42,7 +42,6 @@ class PhaseRun:
     plan: Plan
     # What earlier phases have learned.
     learned: Memory
-    engine: Engine
     progress: Callable[[float], None]
 
     def __post_init__(self) -> None:
@@ -70,7 +69,15 @@ class PhaseRun:
             for name in plan.phase.learn
         ]
         seed = setup.point.seed if self.schedule.learning or self.noisy() else None
-        circumstances = plan.name, plan.phase, plan.shown, plan.steps, setup.stimuli, setup.dtype
+        circumstances = (
+            plan.name,
+            plan.phase,
+            plan.shown,
+            plan.steps,
+            setup.stimuli,
+            setup.dtype,
+            setup.engine,
+        )
         return (
             parts,
             constants,
@@ -128,6 +135,7 @@ class PhaseRun:
         # A time course holds its last value after its stimulus has stopped.
         last_values = [Tap(tap.variable) for tap in taps if plan.phase.until]
         task = Task(
+            plan.name,
             self.circuit,
             schedule,
             self.memory,
@@ -143,7 +151,7 @@ class PhaseRun:
             self.progress,
         )
         try:
-            return self.engine(task)
+            return setup.engine.run(task)
         except Divergence as fault:
             raise diverged(fault, setup, plan) from None
 

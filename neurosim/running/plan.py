@@ -131,7 +131,12 @@ def _refuse_oversized(plan: Plan, circuit: Circuit, itemsize: int) -> None:
 
 
 def plan_phase(
-    name: str, experiment: Experiment, origin: Origin, circuit: Circuit, stimuli: Stimuli
+    name: str,
+    experiment: Experiment,
+    origin: Origin,
+    circuit: Circuit,
+    stimuli: Stimuli,
+    hoist: bool,
 ) -> Plan:
     phase, origin = experiment.phases[name], origin / "phases" / name
     if name in RESERVED_PHASES:
@@ -157,7 +162,7 @@ def plan_phase(
     if phase.until == "steady" and not (observed or phase.learn):
         observed = [name for name, state in circuit.states.items() if state.initial is not None]
     until = probe_name(name, "until") if phase.until not in (None, "steady") else None
-    schedule = make_schedule(circuit, observed, sorted(set(phase.learn)), until)
+    schedule = make_schedule(circuit, observed, sorted(set(phase.learn)), until, hoist)
     unkept = [f"{name}/{record.of}" for record in phase.record if not record.keep]
     return Plan(name, phase, origin, shown, steps, schedule, taps, kept, fits, measure, unkept)
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from neurosim.circuit.operations import Memory
-from neurosim.engines.task import Engine
 from neurosim.errors import SimulationError, describe_shape
 from neurosim.kinds import Readout
 from neurosim.running.calibration import calibrate
@@ -78,9 +77,7 @@ def _measure(
     return arrays
 
 
-def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
-    from xarray import DataArray
-
+def run_phases(setup: Setup, progress: Progress) -> tuple[Recordings, dict[tuple[str, int], str]]:
     recordings = Recordings(setup)
     learned: Memory = {}
     notes: dict[tuple[str, int], str] = {}
@@ -88,18 +85,25 @@ def run_point(setup: Setup, engine: Engine, progress: Progress) -> PointResult:
         found = []
         if wanted := setup.plans[name].phase.calibrate:
             stage = partial(progress, f"calibrating {wanted.parameter}")
-            setup, note = calibrate(setup, name, learned, engine, stage)
+            setup, note = calibrate(setup, name, learned, stage)
             found.append(note)
         plan = setup.plans[name]
         progress(name, 0)
-        result = PhaseRun(setup, plan, learned, engine, partial(progress, name)).run(
+        result = PhaseRun(setup, plan, learned, partial(progress, name)).run(
             list(plan.taps.values())
         )
         learned = {**learned, **result.learned}
         recordings._add_phase(setup, plan, result, learned)
         found.append(_unfinished(plan, result, setup.experiment))
         notes |= {(name, index): note for index, note in enumerate(found) if note}
-    arrays = recordings._arrays
+    return recordings, notes
+
+
+def run_point(setup: Setup, progress: Progress) -> PointResult:
+    from xarray import DataArray
+
+    recordings, notes = run_phases(setup, progress)
+    setup, arrays = recordings._setup, recordings._arrays
     for name, value in recordings.parameters.items():
         if isinstance(value, int | float):
             arrays[f"parameters/{name}"] = DataArray(float(value), name=name)

@@ -10,6 +10,7 @@ import numpy as np
 from neurosim.circuit.build import build_circuit
 from neurosim.circuit.operations import Circuit
 from neurosim.circuit.shapes import blank_shape
+from neurosim.engines import ENGINES, Engine
 from neurosim.running.plan import Plan, check_plans, plan_phase
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.study import Point
@@ -28,6 +29,7 @@ class Setup:
     stimuli: Stimuli
     circuit: Circuit
     plans: dict[str, Plan]
+    engine: Engine
 
     @property
     def experiment(self) -> Experiment:
@@ -59,21 +61,24 @@ class Setup:
         return values
 
     def with_parameter(self, name: str, value: float) -> Setup:
-        point = replace(self.point, variant=self.point.variant.with_parameter(name, value))
-        return _assemble(point, self.loaded, self.stimuli)
+        point = replace(self.point, variant=self.point.variant.with_field(name, value))
+        return _assemble(point, self.loaded, self.stimuli, self.engine)
 
 
-def _assemble(point: Point, loaded: Stimuli, stimuli: Stimuli) -> Setup:
+def _assemble(point: Point, loaded: Stimuli, stimuli: Stimuli, engine: Engine) -> Setup:
     experiment, origin = point.variant.experiment, point.variant.origin
     circuit = build_circuit(experiment, origin, stimuli.shape, point.seed)
     plans = {
-        name: plan_phase(name, experiment, origin, circuit, stimuli) for name in experiment.phases
+        name: plan_phase(name, experiment, origin, circuit, stimuli, engine.hoists)
+        for name in experiment.phases
     }
     check_plans(list(plans.values()), experiment, circuit, stimuli)
-    return Setup(point, loaded, stimuli, circuit, plans)
+    return Setup(point, loaded, stimuli, circuit, plans, engine)
 
 
-def set_up(point: Point, given: Stimuli | None, preview: bool = False) -> Setup:
+def set_up(
+    point: Point, given: Stimuli | None, preview: bool = False, engine: Engine | None = None
+) -> Setup:
     """Build a point. Stimuli that are `given` take the place of the experiment's source."""
     experiment, origin = point.variant.experiment, point.variant.origin
     loaded = given or load(experiment.data, origin / "data", preview)
@@ -84,4 +89,4 @@ def set_up(point: Point, given: Stimuli | None, preview: bool = False) -> Setup:
     if experiment.folds and point.held_out is not None:
         fold = experiment.folds.hold_out, point.held_out
     stimuli = prepare(loaded, experiment.data, origin / "data", point.seed, fold)
-    return _assemble(point, loaded, stimuli)
+    return _assemble(point, loaded, stimuli, engine or ENGINES[experiment.engine])

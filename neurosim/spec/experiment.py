@@ -188,6 +188,7 @@ class Experiment(Presentation):
     data: Data = Data.model_construct()
     dt: Time = 1.0
     precision: Literal["double", "single"] = "double"
+    engine: Literal["native", "brian2"] = "native"
     seed: NonNegativeInt = 0
     seeds: Annotated[int, Field(gt=0, le=100_000)] | None = None
     folds: Folds | None = None

@@ -68,9 +68,10 @@ class Variant:
             )
         return experiment
 
-    def with_parameter(self, name: str, value: float) -> Variant:
+    def with_field(self, key: str, value: object) -> Variant:
+        """Return this with one parameter or field changed."""
         tree = copy.deepcopy(self.tree)
-        tree["model"]["parameters"][name] = value
+        override(tree, key, adopt(value, tree.where), tree.where)
         return replace(self, tree=tree)
 
 
@@ -98,6 +99,16 @@ class Point:
     def __str__(self) -> str:
         parts = (v if k == "condition" else f"{k} {v}" for k, v in self.coordinates.items())
         return ", ".join(str(part) for part in parts if part != f"fold {NO_FOLD}")
+
+
+def table_of_points(folds: Sequence[tuple[Variant, Sequence[str]]]) -> list[Point]:
+    """Return conditions × seeds × folds, given the values that each condition holds out."""
+    return [
+        Point(variant, variant.experiment.seed + index, held_out)
+        for variant, values in folds
+        for index in range(variant.experiment.seeds or 1)
+        for held_out in [None, *values]
+    ]
 
 
 @dataclass(frozen=True)
@@ -131,16 +142,6 @@ class Study:
         subtree(tree, "model")
         return Variant(condition, tree)
 
-    def points(self, folds: Mapping[str | None, Sequence[str]]) -> list[Point]:
-        """The table of points: conditions × seeds × folds, given what each condition holds out."""
-        first = self.variants[0].experiment
-        return [
-            Point(variant, seed, held_out)
-            for variant in self.variants
-            for seed in range(first.seed, first.seed + (first.seeds or 1))
-            for held_out in [None, *folds.get(variant.condition, ())]
-        ]
-
 
 def _words(value: Any) -> Iterator[str]:
     if isinstance(value, str):
@@ -165,6 +166,7 @@ def load_study(
     data: str | Path | None = None,
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
+    engine: str | None = None,
 ) -> Study:
     """Read an experiment, by name or path, and apply the user's changes to it."""
     path = find_file(Text.at(str(target), Location("")), "experiments")
@@ -184,7 +186,8 @@ def load_study(
             example = f"conditions.{next(iter(conditions))}.{key}"
             raise InputError(f'every condition sets "{key}" itself; set "{example}".', where)
         override(tree, key, adopt(value, where), where)
-    if seed is not None:
-        tree.put("seed", adopt(seed, Location("--seed")), Location("--seed"))
+    for key, value in {"seed": seed, "engine": engine}.items():
+        if value is not None:
+            tree.put(key, adopt(value, Location(f"--{key}")), Location(f"--{key}"))
     _refuse_idle_parameters(tree)
     return Study(path.stem, tree)

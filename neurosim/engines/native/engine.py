@@ -27,7 +27,7 @@ THREAD_WORK = 20_000_000
 def _common(task: Task, kernel: Kernel) -> Common:
     circuit, schedule = task.circuit, task.schedule
     sent = [op.weights for n in schedule.moments if isinstance(op := circuit.operations[n], Send)]
-    learning = [name for name in task.memory if not schedule.is_fixed(name)]
+    learning = task.learning
     read = [str(name) for kind, name in kernel.slots if kind == "address"]
     weights, arrays = {}, dict(task.fixed)
     for name in dict.fromkeys([*sent, *learning, *read]):
@@ -141,7 +141,6 @@ def run(task: Task) -> Outcome:
         _run_workers(workers, task, row_steps)
     learned = {
         name: common.weights[name].learned() if name in common.weights else common.arrays[name]
-        for name in task.memory
-        if not task.schedule.is_fixed(name)
+        for name in task.learning
     }
     return Outcome(common.recordings, common.steps_taken, common.stopped.astype(bool), learned)

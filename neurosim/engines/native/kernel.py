@@ -80,16 +80,25 @@ class _Generator:
         return groups
 
     def send(self, name: str, operation: Send) -> None:
-        printer = self.printer
-        if printer.storage[operation.source] == "row":
-            source = f"reals({printer.entry(('address', operation.source))})"
-        else:
-            # Only weights that are learning keep a fixed source in the steps, and have one row.
-            source = Row(printer, "0").pointer(operation.source)
+        printer, source = self.printer, operation.source
         out = f"reals({printer.entry(('address', name))})"
         channel = f"integers({printer.entry(('channel', operation.weights))})"
-        routine = printer.entry(("routine", operation.weights))
-        printer.line(f"call({routine}, ({source}, {out}, rows, count, {channel}))")
+
+        def call(activity: str, rows: str, count: str) -> None:
+            routine = printer.entry(("routine", operation.weights))
+            printer.line(f"call({routine}, ({activity}, {out}, {rows}, {count}, {channel}))")
+
+        if printer.storage[source] == "row":
+            call(f"reals({printer.entry(('address', source))})", "rows", "count")
+            return
+        with printer.each_row() as row:
+            # The routine adds the row's offset, so take that from the stimulus's own place.
+            size = row.size(self.circuit.axes[source][0])
+            call(
+                f"shifted({row.pointer(source)}, -{row.row} * {size})",
+                f"shifted(rows, {row.place})",
+                "1",
+            )
 
     def define(self, row: Row, names: list[str]) -> None:
         with row.loops(self.circuit.axes[names[0]], []):

@@ -87,14 +87,14 @@ class Printer:
     def each_row(self) -> Iterator[Row]:
         k = self.fresh("k")
         with self.block(f"for {k} in range(count)"):
-            yield Row(self, self.let(f"rows[{k}]", "row"))
+            yield Row(self, k, self.let(f"rows[{k}]", "row"))
 
 
 class Row:
     """Prints the work on one row. What all of a loop's turns share is hoisted above it."""
 
-    def __init__(self, printer: Printer, row: str) -> None:
-        self.printer, self.row = printer, row
+    def __init__(self, printer: Printer, place: str, row: str) -> None:
+        self.printer, self.place, self.row = printer, place, row
         self.mark, self.depth = len(printer.lines), printer.depth
         self.hoisted: dict[str, str] = {}
         self.values: dict[Expression, str] = {}

@@ -1,0 +1,65 @@
+"""Running a phase in Brian2."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from neurosim.circuit.operators import Dense, OneToOne, Operator
+from neurosim.engines.brian2.script import write_script
+from neurosim.engines.task import LIMIT, Divergence, Outcome, Task
+from neurosim.engines.updates import apply_update
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide Brian2's use of what its own dependencies have deprecated."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
+
+
+@quietly()
+def run(task: Task) -> Outcome:
+    from neurosim.engines.brian2 import protocol
+
+    script = write_script(task)
+    names: dict[str, Any] = {**vars(protocol), "arrays": script.arrays}
+    exec("\n".join(script.lines), names)
+    phase: protocol.Phase = names["phase"]
+    live = {variable: eval(code, names) for variable, code in script.live.items()}
+    learners = [task.circuit.learners[name] for name in task.schedule.updates]
+    showings = 0
+
+    def after_step(last: bool) -> None:
+        nonlocal showings
+        for name in [*task.schedule.states, *task.learning]:
+            if not (largest := np.abs(live[name]).max()) < LIMIT:
+                raise Divergence(name, float(largest), phase.stimulus, phase.age)
+        for learner in learners:
+            if last or learner.each_step:
+                pre, post = (live[name].copy() for name in learner.reads)
+                apply_update(learner, live[learner.writes[0]], pre, post, phase.stimulus, phase.age)
+        showings += last
+        if last or phase.taken % 100 == 0:
+            task.progress((showings + (not last) * phase.taken / task.steps) / len(order))
+
+    order, resets = task.presentations.stimuli.tolist(), task.presentations.resets.tolist()
+    record = {tap: (live[tap.variable], tap.period) for tap in task.taps}
+    kept, steps_taken, stopped = phase.run(
+        order, resets, record, eval(script.until, names), after_step
+    )
+    learned: dict[str, Any] = {}
+    for name in task.learning:
+        before, values = task.memory[name], np.array(live[name], order="C")
+        if isinstance(before, Operator):
+            learned[name] = OneToOne(values) if isinstance(before, OneToOne) else Dense(values)
+        else:
+            learned[name] = values[: len(before)]
+    # Brian2 keeps a value that all units share once for each of them.
+    recordings = {tap: kept[tap][..., : task.circuit.extent(tap.variable)[0]] for tap in task.taps}
+    return Outcome(recordings, steps_taken, stopped, learned)

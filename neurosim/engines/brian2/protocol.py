@@ -1,0 +1,210 @@
+"""Shows stimuli to a Brian2 network. Exported scripts hold a copy, so it must not use neurosim."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import brian2
+import numpy as np
+from brian2.devices.device import auto_target
+
+# The moments of a step. Brian2's scheduler runs STEP, and `Phase.run` calls the others.
+SHOW, STEP, AFTER, OBSERVE, LEARN_STEP, LEARN_STIMULUS, RESET = (1 << bit for bit in range(7))
+# Compiling a piece of Cython pays from about this many updates of a synapse.
+WORTH_COMPILING = 2e8
+
+
+def _function(name: str, apply: Callable[..., Any], arguments: str, cython: str) -> Any:
+    names = arguments.split()
+    function = brian2.Function(
+        apply, arg_units=[1] * len(names), return_unit=1, return_type="float"
+    )
+    function.implementations.add_numpy_implementation(apply, discard_units=False)
+    header = f"cdef double {name}({', '.join(f'double {x}' for x in names)}):"
+    function.implementations.add_implementation(
+        "cython", f"{header}\n    return {cython}\n", name=name
+    )
+    return function
+
+
+FUNCTIONS = {
+    "where": _function("where", lambda c, a, b: np.where(c, a, b), "c a b", "a if c != 0 else b"),
+    "maximum": _function(
+        "maximum", lambda a, b: np.maximum(a, b), "a b", "a if a > b or a != a else b"
+    ),
+    "minimum": _function(
+        "minimum", lambda a, b: np.minimum(a, b), "a b", "a if a < b or a != a else b"
+    ),
+}
+
+
+def values(group: Any, name: str) -> Any:
+    """Return a variable's own array. That of all-to-all synapses is (pre, post), flattened."""
+    return group.variables[name].get_value()
+
+
+def reduced(function: str, x: Any, pools: int = 1, k: int = 1) -> Any:
+    """Return the sum, mean, max, min or k winners of each pool, with one value for each unit."""
+    x = x.reshape(pools, -1)
+    if function != "winners":
+        return np.repeat(getattr(np, function)(x, axis=1), x.shape[1])
+    winners = np.zeros_like(x)
+    best = x.argmax(axis=1)[:, None] if k == 1 else np.argsort(-x, axis=1, kind="stable")[:, :k]
+    np.put_along_axis(winners, best, 1, axis=1)
+    return np.where(np.isnan(x).any(axis=1, keepdims=True), np.nan, winners).ravel()
+
+
+class Phase:
+    """One Brian2 network, built once, and the work that it does at each moment."""
+
+    def __init__(self, dt: float, dtype: str, steps: int, parameters: Mapping[str, float]) -> None:
+        self.dt, self.steps = dt, steps
+        self.network = brian2.Network(name="phase")
+        namespace = FUNCTIONS | {k: np.float64(x) for k, x in {**parameters, "zero": 0}.items()}
+        self.clock = brian2.Clock(dt * brian2.ms, name="phase_clock")
+        self.automatic = brian2.prefs.codegen.target == "auto"
+        self.common: dict[str, Any] = {
+            "clock": self.clock,
+            "namespace": namespace,
+            "dtype": np.dtype(dtype),
+            "method": "euler",
+            "codeobj_class": brian2.NumpyCodeObject if self.automatic else None,
+        }
+        self.work: list[tuple[int, Any]] = []
+        # The present stimulus, the steps that it has had, and the steps since the last reset.
+        self.stimulus = self.taken = self.age = 0
+
+    def group(self, name: str, size: int, model: str) -> Any:
+        self.network.add(group := brian2.NeuronGroup(size, model, name=name, **self.common))
+        return group
+
+    def synapses(self, name: str, source: Any, target: Any, weights: Any, model: str) -> Any:
+        """Connect all to all by (post, pre) weights, or one to one by a vector."""
+        self.network.add(
+            synapses := brian2.Synapses(source, target, model, name=name, **self.common)
+        )
+        pre, post = np.indices(weights.T.shape, np.int32).reshape(weights.ndim, -1)[[0, -1]]
+        synapses.connect(i=pre, j=post)
+        values(synapses, "w")[:] = weights.T.ravel()
+        return synapses
+
+    def at(self, moments: int, work: Any) -> None:
+        """Add a Brian2 code runner, or a function, after all that was added before it."""
+        if not isinstance(work, brian2.BrianObject):
+            work = brian2.NetworkOperation(work, clock=self.clock, name=f"step__{len(self.work)}")
+            self.network.add(work)
+        work.when, work.order = "groups", len(self.work)
+        self.work.append((moments, work))
+
+    def code(self, moments: int, group: Any, code: str) -> None:
+        name = f"step__{len(self.work)}"
+        self.at(moments, group.run_regularly(code, clock=self.clock, name=name))
+
+    def set(self, moments: int, group: Any, name: str, get: Callable[[], Any]) -> None:
+        """Set a variable from Python. A maximum or a choice of winners is too slow in synapses."""
+        target = values(group, name)
+        self.at(moments, lambda: np.copyto(target, get()))
+
+    def _prepare(self, showings: int) -> None:
+        for moments, work in self.work:
+            times = showings * (self.steps if moments & (STEP | AFTER | LEARN_STEP) else 1)
+            synapses = getattr(work, "group", None)
+            heavy = (
+                isinstance(synapses, brian2.Synapses) and len(synapses) * times > WORTH_COMPILING
+            )
+            # In Brian2's Cython a division by zero is an exception, not an infinity.
+            if heavy and self.automatic and "/" not in work.abstract_code:
+                work.codeobj_class = auto_target()
+            if not moments & STEP:
+                work.before_run({})
+                work.active = False
+
+    def run(
+        self,
+        order: Sequence[int],
+        resets: Sequence[bool],
+        record: Mapping[Any, tuple[Any, int]],
+        until: Callable[[], Any] = lambda: False,
+        after_step: Callable[[bool], None] = lambda last: None,
+    ) -> tuple[dict[Any, Any], Any, Any]:
+        """Show stimuli in an order. `record` gives each array to keep, and its period in steps.
+
+        Return the (stimuli, times, units) recordings, and each stimulus's steps and whether it stopped.
+        """
+        count, place = max(order) + 1, 0
+        kept = {
+            key: np.empty((count, self.steps // period if period else 1, array.size), array.dtype)
+            for key, (array, period) in record.items()
+        }
+        steps_taken, stopped = np.zeros(count, int), np.zeros(count, bool)
+        rounds = [RESET << r for r in range((max(m for m, _ in self.work) // RESET).bit_length())]
+
+        def do(moment: int) -> None:
+            for moments, work in self.work:
+                if moments & moment:
+                    work.run()
+
+        def begin() -> None:
+            if self.taken == 0:
+                self.stimulus = order[place]
+                do(SHOW)
+                if resets[place]:
+                    self.age = 0
+                    for moment in rounds:
+                        do(moment)
+
+        def end() -> None:
+            nonlocal place
+            self.taken, self.age = self.taken + 1, self.age + 1
+            do(AFTER)
+            met = bool(until())
+            last = met or self.taken == self.steps
+            due = [k for k, (_, n) in record.items() if (self.taken % n == 0 if n else last)]
+            if due or last:
+                do(OBSERVE)
+            for key in due:
+                array, period = record[key]
+                kept[key][self.stimulus, self.taken // period - 1 if period else 0] = array
+            do(LEARN_STEP | LEARN_STIMULUS if last else LEARN_STEP)
+            after_step(last)
+            if last:
+                for key, (array, period) in record.items():
+                    # A time course holds its last value once its stimulus has stopped.
+                    kept[key][self.stimulus, self.taken // period if period else 1 :] = array
+                steps_taken[self.stimulus], stopped[self.stimulus] = self.taken, met
+                self.taken, place = 0, place + 1
+                if place == len(order):
+                    self.network.stop()
+
+        for name, function in (("start", begin), ("end", end)):
+            self.network.add(
+                brian2.NetworkOperation(function, clock=self.clock, when=name, name=name)
+            )
+        self._prepare(len(order))
+        with np.errstate(all="ignore"):
+            self.network.run((len(order) * self.steps + 1) * self.clock.dt, namespace={})
+        if place < len(order):
+            # Brian2 turns Ctrl-C into a stop.
+            raise KeyboardInterrupt
+        return kept, steps_taken, stopped
+
+    def steady(self, states: Sequence[Any], tolerance: float) -> Callable[[], bool]:
+        """Return a test that every state has changed by less than a tolerance for each ms."""
+        before = [state.copy() for state in states]
+
+        def keep() -> None:
+            for old, new in zip(before, states, strict=True):
+                old[:] = new
+
+        self.at(STEP, keep)
+        self.work[-1][1].order = -1
+
+        def test() -> bool:
+            rounding = 32 * np.finfo(self.common["dtype"]).eps
+            return all(
+                np.all(np.abs(new - old) / self.dt < tolerance + rounding * np.abs(old))
+                for old, new in zip(before, states, strict=True)
+            )
+
+        return test
