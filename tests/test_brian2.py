@@ -154,7 +154,8 @@ def test_heavy_work_is_compiled_with_the_same_result(run, monkeypatch):
 
 def run_script(script, **environment):
     """Run it where neurosim cannot be imported."""
-    code = f"import runpy, sys; sys.modules['neurosim'] = None; runpy.run_path({str(script)!r}, run_name='__main__')"
+    code = "import runpy, sys; sys.modules['neurosim'] = None; "
+    code += f"runpy.run_path({str(script)!r}, run_name='__main__')"
     subprocess.run(
         [sys.executable, "-c", code], check=True, env=os.environ | environment, capture_output=True
     )

@@ -137,7 +137,7 @@ class Circuit:
         return tuple(self.sizes[axis] for axis in self.axes[variable]) or (1,)
 
     def axes_of(self, name: str) -> Axes:
-        """Return the axes that an operation runs over: its result's, and the one that it reduces."""
+        """Return the axes that an operation runs over: its result's, and any that it reduces."""
         operation = self.operations[name]
         reduced = [operation.axis] if isinstance(operation, Reduce) else []
         return tuple(dict.fromkeys([*self.axes[name], *reduced]))

@@ -91,8 +91,8 @@ class Scope:
         if name in self.parameters:
             if not isinstance(value := self.parameters[name], int | float) and not self.prefix:
                 raise (self.graph.parameters / name).error(
-                    f'the parameter "{name}" must be a number, or a time in ms or s, not {value!r}. '
-                    f"It is used at {self.origin.where}."
+                    f'the parameter "{name}" must be a number, or a time in ms or s, not '
+                    f"{value!r}. It is used at {self.origin.where}."
                 )
             self.graph.constants[f"${self.prefix}{name}"] = calculate(Symbol(name), self.parameters)
             return Symbol(f"${self.prefix}{name}")

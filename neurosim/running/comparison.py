@@ -86,7 +86,7 @@ def _for_comparing(
 def compare_engines(
     study: Study, given: Stimuli | None, stimuli: int | None, progress: StudyProgress
 ) -> Comparison:
-    """Run each condition's first seed on each engine, with at most so many stimuli outside learning."""
+    """Run each condition's first seed on each engine. `stimuli` limits phases that don't learn."""
     variants, noisy = zip(*(_for_comparing(v, given, stimuli) for v in study.variants), strict=True)
     results, seconds = {}, {}
     for engine in ENGINES:

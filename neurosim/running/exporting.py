@@ -20,7 +20,7 @@ def brian2_script(
 ) -> tuple[str, dict[str, Array]]:
     """Return the script and its arrays, for the first seed of a condition.
 
-    The point runs once on the native engine, for what a script cannot do: filters, fits, calibration.
+    It runs once on the native engine, for what a script cannot do: filters, fits, calibration.
     """
     from neurosim.engines.brian2.export import export_phases
 

@@ -152,7 +152,7 @@ def notes_on(stimuli: Stimuli, data: Data, origin: Origin) -> list[str]:
         if after < before:
             labels = " and ".join(data.one_per)
             notes.append(
-                f"{before - after} of {before} stimuli were set aside, to leave one for each {labels}."
+                f"{before - after} of {before} stimuli were set aside: one for each {labels} stays."
             )
     for label, wanted in data.first.items():
         found = len(np.unique(stimuli.label(label)[select(stimuli, data, origin)]))

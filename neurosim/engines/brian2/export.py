@@ -85,7 +85,7 @@ def _function(
 def export_phases(
     phases: list[tuple[Task, Mapping[str, Tap], set[str]]],
 ) -> tuple[str, dict[str, Array]]:
-    """Return a script and its arrays, for each phase's task, named recordings and carried variables."""
+    """Return a script and its arrays, given each phase's task, taps and carried variables."""
     protocol, taken = _protocol_source()
     names = Names(
         taken
@@ -97,6 +97,6 @@ def export_phases(
         text, own = _function(names(task.name, f"run {task.name}"), task, taps, carried)
         functions.append(text)
         arrays |= own
-    rule = "# What follows is the same for every circuit: it shows the stimuli and keeps the recordings.\n"
+    rule = "# What follows is the same for every circuit. It shows stimuli and records.\n"
     main = _MAIN.format(phases=", ".join(names.given.values()))
     return "\n\n".join([_HEADER, *functions, f"{rule}\n{protocol}\n", main]), arrays

@@ -74,7 +74,7 @@ def brian_text(expression: Expression, name: Callable[[str], str]) -> str:
 
 
 def is_arithmetic(expression: Expression) -> bool:
-    """Say whether SymPy, through which Brian2 puts a derivative, is sure to leave its meaning alone."""
+    """Say whether SymPy, through which Brian2 puts a derivative, is sure to keep its meaning."""
     safe = ("+", "-", "*", "/", "^", "negative", "exp", "tanh", "sin", "cos")
     nodes = list(walk(expression))
     finite = all(math.isfinite(node.value) for node in nodes if isinstance(node, Number))

@@ -14,10 +14,10 @@ enum export extern gil goto include inline long new nogil operator private publi
 short signed sizeof static struct switch template this typedef union unsigned virtual void
 volatile"""
 # What groups and synapses have, beyond their classes' attributes.
-_BRIAN2 = """codeobj_class default_event delay dt equations event_codes event_driven events i indices
-j lastspike lastupdate method_choice multisynaptic_index namespace order resetter source start
-state_updater stop subexpression_updater summed_updaters t t_in_timesteps target thresholder
-user_equations variables when"""
+_BRIAN2 = """codeobj_class default_event delay dt equations event_codes event_driven events i
+indices j lastspike lastupdate method_choice multisynaptic_index namespace order resetter source
+start state_updater stop subexpression_updater summed_updaters t t_in_timesteps target
+thresholder user_equations variables when"""
 _SCRIPT = """w x where maximum minimum phase phase_clock arrays learned values reduced np brian2
 zero end record until kept results key"""
 

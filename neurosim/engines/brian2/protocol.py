@@ -130,7 +130,7 @@ class Phase:
     ) -> tuple[dict[Any, Any], Any, Any]:
         """Show stimuli in an order. `record` gives each array to keep, and its period in steps.
 
-        Return the (stimuli, times, units) recordings, and each stimulus's steps and whether it stopped.
+        Return (stimuli, times, units) recordings, each stimulus's steps, and whether it stopped.
         """
         count, place = max(order) + 1, 0
         kept = {

@@ -114,7 +114,7 @@ class _Writer:
         return name
 
     def text(self, expression: Expression, home: str) -> str:
-        """Print an expression for a group, or for synapses, which reach the groups at their ends."""
+        """Print an expression for a group, or for synapses, which also reach their two groups."""
 
         def name(variable: str) -> str:
             if variable[0] == "$" or home in self.homes(variable):
@@ -189,7 +189,8 @@ class _Writer:
                 f".reshape({self.circuit.sizes[operation.axis]}, -1).{operation.function}(axis=0)"
             )
         elif operation.keeps_axis:
-            values = f'reduced("{operation.function}", {values}, pools={operation.pools}, k={operation.k})'
+            counts = f"pools={operation.pools}, k={operation.k}"
+            values = f'reduced("{operation.function}", {values}, {counts})'
         else:
             values += f".{operation.function}()"
         self.set(mask, name, values)

@@ -10,7 +10,7 @@ from neurosim import Activity, Dense, LowRank, Name, Operator, Rule
 class Hebb(Rule):
     """Hebb's rule: each weight grows by the product of its two units' activities.
 
-    With a running average as the variable, it is Hebb plus trace (Bartlett & Sejnowski 1997, eq. 3).
+    On a running average, it is Hebb plus trace (Bartlett & Sejnowski 1997, eq. 3).
     """
 
     eta: float = 1

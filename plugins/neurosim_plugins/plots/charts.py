@@ -71,7 +71,7 @@ class Curves(_Chart):
     """
 
     along: str | None = None
-    """The dimension or label on the horizontal axis: by default time, or else the last dimension."""
+    """The dimension or label on the horizontal axis. By default time, or the last dimension."""
     x: ResultName | None = None
     """A number of each condition to plot against instead, such as parameters/decay."""
     each: str | None = None

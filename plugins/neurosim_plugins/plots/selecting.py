@@ -52,7 +52,7 @@ def one_point(array: DataArray, condition: str = "") -> DataArray:
 
 
 def by_labels(array: DataArray, names: list[str]) -> DataArray:
-    """Make dimensions of those names that are labels of the stimuli, averaging within each value."""
+    """Make dimensions of the names that are labels of the stimuli, averaging within each value."""
     labels = [name for name in names if name in array.coords and name not in array.dims]
     if any(array[name].dims != ("stimulus",) for name in labels):
         raise InputError(

@@ -37,14 +37,14 @@ class Decorrelate(Rule):
     """Anti-Hebbian weights that predict the strong, shared part of a layer's activity.
 
     Subtract their output from the activity, and its strong components fall to the level ε. The
-    weights are I − (I + C / ε)^(−1/2), where C sums the outer products of the activity, which should
-    be centred. They are low-rank.
+    weights are I − (I + C / ε)^(−1/2), where C sums the outer products of the activity, which
+    should be centred. They are low-rank.
     """
 
     level: PositiveFloat = 1
     """ε, as a share of the mean power of one stimulus. Weaker components stay as they are."""
     changes: bool = False
-    """Use the change from each stimulus to the next in a sequence. What is left then varies slowly."""
+    """Use the change from each stimulus to the next in a sequence, which leaves what is slow."""
 
     def fit(self, activity: Activity) -> LowRank:
         values = activity.values.reshape(len(activity.values), -1)
