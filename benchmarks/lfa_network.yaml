@@ -9,7 +9,10 @@ model:
         rate = sign(u) * max(abs(u) - theta, 0)
   connections:
     feed: {from: retina, to: cortex.drive, weights: {kind: one_to_one}}
-    lateral: {from: cortex, to: cortex.inhibition, weights: {kind: low_rank, left: q.npy, right: q.npy}}
+    lateral:
+      from: cortex
+      to: cortex.inhibition
+      weights: {kind: low_rank, left: q.npy, right: q.npy}
 data: {path: drives.npy}
 dt: 0.1
 phases:

@@ -1,8 +1,8 @@
 title: Attractors that remember the order of their patterns
 description: >
-  Griniasty, Tsodyks & Amit (1993). Uncorrelated patterns are learned in a ring, with a link from each to the
-  next. If the link is strong enough, the attractors of nearby patterns become correlated. Hebb plus trace in
-  Bartlett & Sejnowski (1997) generalises this rule.
+  Griniasty, Tsodyks & Amit (1993). Uncorrelated patterns are learned in a ring, with a link from
+  each to the next. If the link is strong enough, the attractors of nearby patterns become
+  correlated. Hebb plus trace in Bartlett & Sejnowski (1997) generalises this rule.
 
 model:
   parameters: {a: 0.7}
@@ -29,7 +29,11 @@ summary:
   correlation_at_3: {of: correlation.at_3, paper: "0.12"}
   correlation_at_4: {of: correlation.at_4, paper: "0.04"}
   correlation_at_5: {of: correlation.at_5, paper: "0.01"}
-  weak_link_at_1: {of: correlation.at_1, condition: weak_link, label: "1 apart, with a = 0.4", paper: "0"}
+  weak_link_at_1:
+    of: correlation.at_1
+    condition: weak_link
+    label: "1 apart, with a = 0.4"
+    paper: "0"
 expect:
   - that: >-
       abs(correlation_at_1 - 0.66) < 0.005 and abs(correlation_at_2 - 0.33) < 0.005 and
@@ -40,7 +44,8 @@ expect:
     says: With a = 0.4, they are uncorrelated.
 figures:
   correlation:
-    caption: The correlation between two attractors, against how far apart their patterns were in training.
+    caption: >-
+      The correlation between two attractors, against how far apart their patterns were in training.
     kind: curves
     of: correlation.curve
     x_label: distance in the ring

@@ -1,10 +1,12 @@
 title: Independent and principal components of faces, for recognition across pose
 description: >
-  Bartlett & Sejnowski (1997), part 1. Each face is matched with its nearest neighbour among all the other
-  images, by its pixels, its principal components, and its mixture of independent basis images.
+  Bartlett & Sejnowski (1997), part 1. Each face is matched with its nearest neighbour among all the
+  other images, by its pixels, its principal components, and its mixture of independent basis
+  images.
 
-  The paper's best numbers of components, 130 of ICA and 120 of PCA, were picked on the test score. The headline
-  numbers here use those shares of the number of images, 0.65 and 0.60, and the whole curves are shown.
+  The paper's best numbers of components, 130 of ICA and 120 of PCA, were picked on the test score.
+  The headline numbers here use those shares of the number of images, 0.65 and 0.60, and the whole
+  curves are shown.
 
 model:
   layers:
@@ -39,7 +41,10 @@ summary:
   pixels_accuracy: {of: pixels_accuracy, paper: "0.83"}
   pca_accuracy: {of: pca_accuracy, paper: "0.84"}
   ica_accuracy: {of: ica_accuracy, paper: "0.87"}
-  pca_without_three_accuracy: {of: pca_without_three_accuracy, label: PCA without its first three, paper: no better than PCA}
+  pca_without_three_accuracy:
+    of: pca_without_three_accuracy
+    label: PCA without its first three
+    paper: no better than PCA
   ica_less_pca: {of: ica_against_pca.difference, label: ICA's accuracy less PCA's, paper: "0.03"}
   ica_against_pca_p: {of: ica_against_pca.p, paper: below 0.05}
   pixels_mi: {of: pixel_images.mi, paper: "0.89"}
@@ -58,15 +63,17 @@ expect:
 
 figures:
   basis:
-    caption: The first basis images. a picks out single places and features, and b spreads over the whole head.
+    caption: >-
+      The first basis images. a picks out single places and features, and b spreads over the whole
+      head.
     paper: Figure 3 shows the same contrast.
     panels:
       - {kind: gallery, title: Independent components, of: ica.basis}
       - {kind: gallery, title: Principal components, of: pca.basis}
   accuracy:
     caption: >
-      a: Recognition against the number of components used. b: The headline accuracies. ICA beats PCA only if
-      its bar is higher and the paired t-test above agrees.
+      a: Recognition against the number of components used. b: The headline accuracies. ICA beats
+      PCA only if its bar is higher and the paired t-test above agrees.
     paper: Table 1 has 0.83 for pixels, 0.84 for PCA and 0.87 for ICA, on 40 people at five poses.
     panels:
       - kind: curves
@@ -74,5 +81,9 @@ figures:
         x_label: number of components
         y_range: [0, null]
       - kind: bars
-        of: {PCA: pca_accuracy, ICA: ica_accuracy, PCA less 3: pca_without_three_accuracy, pixels: pixels_accuracy}
+        of:
+          PCA: pca_accuracy
+          ICA: ica_accuracy
+          PCA less 3: pca_without_three_accuracy
+          pixels: pixels_accuracy
         y_range: [0, null]

@@ -55,15 +55,27 @@ readouts:
     of: K
     conditions: dense
     # Shares of the way down and across. They suit whole heads that fill the frame.
-    at: &places {mouth: [0.76, 0.5], nose: [0.64, 0.5], eye: [0.47, 0.36], jaw: [0.82, 0.73], cheek: [0.6, 0.7]}
+    at: &places
+      mouth: [0.76, 0.5]
+      nose: [0.64, 0.5]
+      eye: [0.47, 0.36]
+      jaw: [0.82, 0.73]
+      cheek: [0.6, 0.7]
   P: {kind: fields, of: P, at: *places, conditions: dense}
   brightness: {kind: mean, of: show/retina.rate, conditions: dense}
   unexplained: {kind: mean, of: show/image.share, conditions: dense}
   serial: {kind: serial, output: show/output.rate, gram: P, points: $points, conditions: sparse}
-  random: {kind: random_points, output: show/output.rate, gram: P, points: $points, conditions: sparse}
+  random:
+    kind: random_points
+    output: show/output.rate
+    gram: P
+    points: $points
+    conditions: sparse
 
 summary:
-  unexplained: {of: unexplained, label: share of a new face's variance that its reconstruction misses}
+  unexplained:
+    of: unexplained
+    label: share of a new face's variance that its reconstruction misses
   brightness: {of: brightness, label: mean grey level}
 
 expect:
@@ -77,25 +89,35 @@ expect:
 figures:
   kernels:
     caption: >
-      The kernel K and the residual correlation P at five places, marked on the mean of the test faces.
-      Each field is local, and takes the shape of the feature at its place. The ensemble is mirrored, so
-      a field may have an echo on the other side of the face.
-    paper: Figure 1, from 1,039 eye-aligned photographs and 400 modes, has mouth, nose, eyebrow, jaw and cheek fields.
+      The kernel K and the residual correlation P at five places, marked on the mean of the test
+      faces. Each field is local, and takes the shape of the feature at its place. The ensemble is
+      mirrored, so a field may have an echo on the other side of the face.
+    paper: >-
+      Figure 1, from 1,039 eye-aligned photographs and 400 modes, has mouth, nose, eyebrow, jaw and
+      cheek fields.
     kind: field_maps
     of: {K: K.fields, P: P.fields}
     over: brightness.pattern
   reconstruction:
     caption: >
-      New faces, their output O, the image rebuilt from O, and the error, in grey levels. O is strong where a
-      face departs from the ensemble, not only at edges.
+      New faces, their output O, the image rebuilt from O, and the error, in grey levels. O is
+      strong where a face departs from the ensemble, not only at edges.
     paper: Figure 3 finds the error small and even, and the person still recognisable.
     kind: images
-    of: {image: show/retina.rate, output O: show/output.rate, reconstruction: show/image.rate, error: show/image.error}
+    of:
+      image: show/retina.rate
+      output O: show/output.rate
+      reconstruction: show/image.rate
+      error: show/image.error
     same_scale: [show/retina.rate, show/image.rate]
     conditions: dense
   points:
-    caption: The points that the serial algorithm picks on new faces. The first go where a face is least usual.
-    paper: Figure 5 has 25 and 64 points, with 220 modes. The first lie on the outline and on unusual features.
+    caption: >-
+      The points that the serial algorithm picks on new faces. The first go where a face is least
+      usual.
+    paper: >-
+      Figure 5 has 25 and 64 points, with 220 modes. The first lie on the outline and on unusual
+      features.
     kind: serial_points
     over: show/retina.rate
     serial: serial.order

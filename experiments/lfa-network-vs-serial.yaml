@@ -1,13 +1,13 @@
 title: "Local Feature Analysis: does the network pick the serial algorithm's points?"
 description: >
-  Penev & Atick (1996) describe a network with lateral inhibition, then use a serial algorithm
-  in its place, which they believe gives nearly the same points. Here both run, on faces of
-  people who are left out of the ensemble.
+  Penev & Atick (1996) describe a network with lateral inhibition, then use a serial algorithm in
+  its place, which they believe gives nearly the same points. Here both run, on faces of people who
+  are left out of the ensemble.
 
   Four networks are tried. "hopfield" is the paper's, with a signed threshold that leaves as many
   units active as the serial algorithm has points. "paper" is its own setting: a rectifier, with
-  inhibition that leaves about one unit active for each mode. "normalised" and "latching" are
-  our variants, and the last needs a global winner-take-all.
+  inhibition that leaves about one unit active for each mode. "normalised" and "latching" are our
+  variants, and the last needs a global winner-take-all.
 
 parameters: {modes: 220, points: 64}
 model: hopfield
@@ -77,7 +77,11 @@ conditions:
 readouts:
   network: {kind: versus_serial, of: settle/network.active, output: settle/output.rate, gram: P}
   random:
-    {kind: random_points, output: settle/output.rate, gram: P, points: $points, conditions: hopfield}
+    kind: random_points
+    output: settle/output.rate
+    gram: P
+    points: $points
+    conditions: hopfield
 
 summary:
   random_error: random.error
@@ -91,15 +95,19 @@ expect:
   - that: hopfield_overlap < 0.5 and paper_overlap < 0.5
     says: The paper's network does not pick the serial algorithm's points.
   - that: hopfield_error < random_error / 2 and hopfield_error > 1.5 * hopfield_serial_error
-    says: Its points are much better than random ones, but clearly worse than the serial algorithm's.
+    says: >-
+      Its points are much better than random ones, but clearly worse than the serial algorithm's.
   - that: normalised_error <= 1.15 * normalised_serial_error and normalised_overlap < 0.5
-    says: The normalised network picks other points than the serial algorithm, which are about as good or better.
+    says: >-
+      The normalised network picks other points than the serial algorithm, which are about as good
+      or better.
   - that: latching_overlap >= 0.95
     says: The latching network picks the serial algorithm's points, if it is slow enough.
   - that: >-
       max(abs(hopfield_active - points), max(abs(normalised_active - points),
       abs(latching_active - points))) <= points / 4
-    says: On new faces, those three networks keep within a quarter of the number of points asked for.
+    says: >-
+      On new faces, those three networks keep within a quarter of the number of points asked for.
 
 figures:
   points:
@@ -113,9 +121,9 @@ figures:
     conditions: [hopfield, normalised, latching, paper]
   errors:
     caption: >
-      a: The error of Ô, the whole output as its values at some points predict it. Small marks are single faces, and
-      large ones are means. A network on or below the solid line is as good as the serial algorithm.
-      b: The share of each network's points that the serial algorithm picks too.
+      a: The error of Ô, the whole output as its values at some points predict it. Small marks are
+      single faces, and large ones are means. A network on or below the solid line is as good as the
+      serial algorithm. b: The share of each network's points that the serial algorithm picks too.
     panels:
       - kind: point_errors
         serial: network.serial_errors
@@ -131,15 +139,16 @@ figures:
         conditions: [hopfield, normalised, latching, paper]
   dynamics:
     caption: >
-      The hopfield network on four faces. a: Its energy can only fall, as the paper says of symmetric
-      weights. b: Units turn on once they reach threshold, and inhibition then limits their number.
+      The hopfield network on four faces. a: Its energy can only fall, as the paper says of
+      symmetric weights. b: Units turn on once they reach threshold, and inhibition then limits
+      their number.
     panels:
       - {kind: curves, of: course/totals.energy, each: stimulus, y_label: energy}
       - {kind: curves, of: course/totals.active, each: stimulus, y_label: active units}
   speed:
     caption: >
-      The latching network's overlap with the serial algorithm, against the speed at which its threshold
-      decays. If it recruits before the active units have settled, it picks other points.
+      The latching network's overlap with the serial algorithm, against the speed at which its
+      threshold decays. If it recruits before the active units have settled, it picks other points.
     kind: curves
     of: {same pixel: network.overlap, within 1.5 pixels: network.near_overlap}
     x: parameters/decay
@@ -149,8 +158,8 @@ figures:
     log_x: true
   settling:
     caption: >
-      The networks settle on one face, while the serial algorithm picks its points. Each runs at its own
-      speed, to end with the others.
+      The networks settle on one face, while the serial algorithm picks its points. Each runs at its
+      own speed, to end with the others.
     kind: settling
     of: watch/network.active
     over: settle/retina.rate

@@ -1,9 +1,9 @@
 title: A better circuit for pose invariance
 description: >
-  Our own unsupervised circuit, with the 70 units of Bartlett & Sejnowski (1997). It sees the order of
-  the views and where a sequence ends, and never the labels. Each other condition takes one change
-  away, apart from "two sequences", which shows each person as two overlapping sequences at separate
-  times.
+  Our own unsupervised circuit, with the 70 units of Bartlett & Sejnowski (1997). It sees the order
+  of the views and where a sequence ends, and never the labels. Each other condition takes one
+  change away, apart from "two sequences", which shows each person as two overlapping sequences at
+  separate times.
 
   The inhibition of change is fitted to the trained views, so accuracy on them is close to perfect
   almost by construction. The held-out pose is the real test.
@@ -21,8 +21,15 @@ data:
 
 phases:
   adapt: {steps: 1, learn: [code]}
-  steady: {steps: 1, learn: [change], sequences: &turns {by: identity, along: pose, pieces: $pieces}}
-  compete: {steps: 1, learn: [feed, pattern], epochs: 5, sequences: &sweeps {<<: *turns, direction: either}}
+  steady:
+    steps: 1
+    learn: [change]
+    sequences: &turns {by: identity, along: pose, pieces: $pieces}
+  compete:
+    steps: 1
+    learn: [feed, pattern]
+    epochs: 5
+    sequences: &sweeps {<<: *turns, direction: either}
   associate: {steps: 1, learn: [lateral], epochs: 2, sequences: *sweeps}
   test:
     until: attractor.ended
@@ -48,20 +55,35 @@ readouts:
   feedforward_accuracy: {kind: nearest_neighbour, of: test/pattern.rate}
   attractor_accuracy: {kind: nearest_neighbour, of: test/attractor.rate}
   held_out_accuracy: {kind: nearest_neighbour, of: test/attractor.rate, queries: held_out}
-  v1_held_out_accuracy: {kind: nearest_neighbour, of: test/code.rate, queries: held_out, conditions: improved}
+  v1_held_out_accuracy:
+    kind: nearest_neighbour
+    of: test/code.rate
+    queries: held_out
+    conditions: improved
   sustained: {kind: pose_correlation, of: test/attractor.rate, summary: false}
-  unseen: {kind: pose_correlation, of: test/attractor.rate, queries: held_out, summary: false, conditions: improved}
+  unseen:
+    kind: pose_correlation
+    of: test/attractor.rate
+    queries: held_out
+    summary: false
+    conditions: improved
   cycles: {kind: mean, of: test/attractor.cycling, conditions: improved}
 
 summary:
   v1_accuracy: {of: v1_accuracy, label: V1 alone}
   feedforward_accuracy: {of: feedforward_accuracy, label: the winner's code}
-  attractor_accuracy: {of: attractor_accuracy, label: the attractor, paper: "0.61 for 20 faces, 0.90 for 10, 1.00 for 5"}
+  attractor_accuracy:
+    of: attractor_accuracy
+    label: the attractor
+    paper: "0.61 for 20 faces, 0.90 for 10, 1.00 for 5"
   held_out_accuracy: {of: held_out_accuracy, label: "the attractor, on a pose left out of training"}
   v1_held_out_accuracy: {of: v1_held_out_accuracy, label: "V1 alone, on that pose"}
   same_face_correlation: sustained.same_widest
   different_face_correlation: sustained.different_widest
-  two_sequences_accuracy: {of: attractor_accuracy, condition: two_sequences, label: with each person as two sequences}
+  two_sequences_accuracy:
+    of: attractor_accuracy
+    condition: two_sequences
+    label: with each person as two sequences
   cycles: {of: cycles, label: "share of stimuli that end in a cycle, not a fixed point"}
 
 expect:
@@ -77,12 +99,15 @@ figures:
     caption: >
       What each change buys: accuracy with that change taken away. Bars show one s.d. over seeds.
     kind: bars
-    of: {feedforward: feedforward_accuracy, attractor: attractor_accuracy, held-out pose: held_out_accuracy}
+    of:
+      feedforward: feedforward_accuracy
+      attractor: attractor_accuracy
+      held-out pose: held_out_accuracy
     y_range: [0, 1.05]
   invariance:
     caption: >
-      Correlation between attractors, against the change of pose. Solid lines are the same face, and dashed ones
-      different faces. Bands are one s.d. over seeds.
+      Correlation between attractors, against the change of pose. Solid lines are the same face, and
+      dashed ones different faces. Bands are one s.d. over seeds.
     kind: curves
     of:
       trained poses/same face: sustained.same

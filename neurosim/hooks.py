@@ -25,7 +25,7 @@ class Hooks:
     """What a package may implement, in a module named under the entry-point group `neurosim`."""
 
     @hookspec
-    def neurosim_plugins(self) -> Iterable[type[Plugin]]:
+    def neurosim_kinds(self) -> Iterable[type[Plugin]]:
         """Return plugin classes, of any kind."""
         return ()
 
@@ -74,7 +74,7 @@ class Registry:
             raise
 
     def classes(self) -> list[type[Plugin]]:
-        found = [plugin for batch in self.manager.hook.neurosim_plugins() for plugin in batch]
+        found = [plugin for batch in self.manager.hook.neurosim_kinds() for plugin in batch]
         return list(dict.fromkeys(found))
 
     def kinds(self, base: type[P]) -> list[type[P]]:
@@ -115,6 +115,6 @@ def registry() -> Registry:
 
 def register(plugin: type[P]) -> type[P]:
     """Make a class from a script or a notebook usable in YAML. It can decorate the class."""
-    provider = SimpleNamespace(neurosim_plugins=hookimpl(lambda: [plugin]))
+    provider = SimpleNamespace(neurosim_kinds=hookimpl(lambda: [plugin]))
     registry().add(provider, _full_name(plugin))
     return plugin

@@ -131,14 +131,14 @@ def {1}():
 
 
 def test_installed_plugins(command, tmp_path):
-    install(tmp_path, "good", PLUGIN.format("Half", "neurosim_plugins"))
-    install(tmp_path, "clashing", PLUGIN.format("Relu", "neurosim_plugins"))
-    install(tmp_path, "misspelt", PLUGIN.format("Other", "neurosim_plugin"))
+    install(tmp_path, "good", PLUGIN.format("Half", "neurosim_kinds"))
+    install(tmp_path, "clashing", PLUGIN.format("Relu", "neurosim_kinds"))
+    install(tmp_path, "misspelt", PLUGIN.format("Other", "neurosim_kind"))
     install(tmp_path, "broken", "raise RuntimeError('oops')")
     listing = command("list").stdout
     assert "From outside." in listing
     assert "broken (broken) failed to load: RuntimeError: oops" in listing
-    assert "unknown hook 'neurosim_plugin'" in listing
+    assert "unknown hook 'neurosim_kind'" in listing
     change = "model.layers.a.equations=rate = {}(input)"
     assert command("validate", "leaky.yaml", "--set", change.format("half")).returncode == 0
     clash = command("validate", "leaky.yaml", "--set", change.format("relu")).stderr

@@ -169,3 +169,12 @@ def test_states_swap(run):
     spec["phases"]["go"]["record"] = ["a.rate", "a.other", "a.clock"]
     results = run(spec)
     assert [results[f"go/a.{name}"].item() for name in ("rate", "other", "clock")] == [5, 1, 6]
+
+
+def test_a_condition_can_span_layers(run):
+    spec = one_layer("drate/dt = input\nhalf = mean(rate) / 2", {"steps": 50})
+    spec["model"]["layers"]["b"] = {"from": "eye", "equations": "rate = 10 - t"}
+    spec["model"]["layers"]["c"] = {"shape": 1, "equations": "rate <- rate + 1"}
+    until = "min(a.rate - b.rate) > 0 and a.half + c.rate > 2 * t"
+    results = run(spec, np.array([[1, 5], [3, 4]]), overrides={"phases.go.until": until})
+    assert_array_equal(results["go/stop_time"], [6, 3])

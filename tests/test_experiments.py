@@ -12,7 +12,6 @@ REAL = [
     ("lfa-network-vs-serial", "orl", {}),
     ("lfa-network-vs-serial", "pointing04", {}),
     ("lfa-network-vs-serial", "london_aligned", {"modes": 120, "points": 40}),
-    ("lfa-brian2", "orl", {}),
     ("ica-vs-pca", "pointing04_120", {}),
 ]
 
@@ -69,3 +68,12 @@ def test_the_improved_model_halves_the_papers_errors(faces, data, trained, held_
     for name in ("attractor_accuracy", "held_out_accuracy"):
         best = float(theirs[name].mean(["seed", "fold"]).max())
         assert 1 - ours.summary[name] <= (1 - best) / 2
+
+
+@pytest.mark.slow
+def test_the_lfa_networks_pick_the_same_points_in_brian2_at_full_size(faces):
+    results = neurosim.run("lfa-brian2", faces / "orl")
+    check(results)
+    for name in ("settle/network.active", "settle/network.rate", "settle/stop_time"):
+        native, brian2 = results[name].values[::2], results[name].values[1::2]
+        assert abs(native - brian2).max() < 1e-9 < native.max()

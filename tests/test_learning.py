@@ -11,12 +11,6 @@ OJA = "w <- w + eta * post * (pre - post * w)"
 
 
 @neurosim.register
-class TrialOja(Rule):
-    eta: float = 0.01
-    equations = OJA
-
-
-@neurosim.register
 class TrialNumpyOja(Rule):
     eta: float = 0.01
 
@@ -79,7 +73,7 @@ def test_ojas_rule_finds_the_first_principal_component(run):
     assert_allclose(abs(weights.values @ np.linalg.svd(CLOUD)[2][0]), 1, atol=0.02)
 
 
-@pytest.mark.parametrize("kind", ["trial_oja", "trial_numpy_oja"])
+@pytest.mark.parametrize("kind", ["oja", "trial_numpy_oja"])
 @pytest.mark.parametrize("every", ["step", "stimulus"])
 def test_plugin_rules_match_the_equation(run, kind, every):
     def learned(rule):
@@ -159,7 +153,7 @@ def test_what_is_not_yet_fitted_cannot_be_used(run):
 @pytest.mark.parametrize(
     ("rule", "complaint"),
     [
-        ({"kind": "trial_oja", "eta": 50}, 'connection "feed".*"trial_oja".*learning rate'),
+        ({"kind": "oja", "eta": 50}, 'connection "feed".*"oja".*learning rate'),
         ({"kind": "trial_broken", "nan": True}, 'NaN under the rule "trial_broken".*step 1'),
         ({"kind": "trial_broken", "nan": False}, '"trial_broken" returned an array of 4 × 2'),
     ],
@@ -167,3 +161,42 @@ def test_what_is_not_yet_fitted_cannot_be_used(run):
 def test_a_failing_rule_is_named(run, rule, complaint):
     with pytest.raises(SimulationError, match=complaint):
         run(feedforward(rule, START), CLOUD)
+
+
+def test_a_rule_on_one_to_one_weights(run):
+    text = "w <- w + seen\nseen <- sum(w * pre) + mean(post) + total\ntotal <- total + 1"
+    spec = feedforward({"equations": text}, np.eye(2), steps=3)
+    spec["model"]["connections"]["feed"]["weights"] = "one_to_one"
+    w, seen, x = np.ones(2), np.zeros(2), np.array([1, 3])
+    for total in range(3):
+        w, seen = w + seen, w * x + (w * x).mean() + total
+    results = run(spec, x[None])
+    assert_allclose(results["train/feed.weights"], np.diag(w))
+    assert_allclose(results["train/feed.seen"], seen)
+
+
+def test_reductions_in_a_rule(run):
+    text = (
+        "w <- w + winners(post) * winners(pre, k=2) + top + spread * (post - mean(post)) + t\n"
+        "top <- max(w) - min(w * pre)\nspread <- spread + mean(pre, pools=2)"
+    )
+    start = np.array([[1.0, 0, 2, 1], [0, 3, 1, 1]])
+    rule = {"equations": text, "initial": {"top": np.array([1, 2]), "spread": 0.5}}
+    x = np.array([4, 1, 3, 2])
+    w, top, spread = start, np.array([1, 2]), np.full(4, 0.5)
+    for t in (1, 2):
+        y = w @ x
+        won = np.outer(y == y.max(), [1, 0, 1, 0])
+        w, top = (
+            w + won + top[:, None] + np.outer(y - y.mean(), spread) + t,
+            w.max(1) - (w * x).min(1),
+        )
+        spread = spread + 2.5
+    assert_allclose(run(feedforward(rule, start, steps=2), x[None])["train/feed.weights"], w)
+
+
+def test_each_synapse_has_its_own_noise(run):
+    spec = feedforward({"equations": "dw/dt = kick\nkick = xi"}, np.zeros((100, 200)), steps=9)
+    weights = run(spec, np.ones((1, 200)))["train/feed.weights"].values
+    assert weights.std() == pytest.approx(3, rel=0.02)
+    assert weights.mean(axis=0).std() < 0.4 > weights.mean(axis=1).std()

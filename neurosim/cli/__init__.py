@@ -200,6 +200,8 @@ def describe(
 
 
 def main() -> None:
+    # A terminal that lacks a sign or an accent must not end the command.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except NeurosimError as error:

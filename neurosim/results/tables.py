@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from neurosim.results.collection import LEADING, Results
 
 def _as_text(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    formula = isinstance(cell, str) and re.match(r"\s*([=+@]|-(?![0-9.]+$))", cell)
     return f"'{cell}" if formula else cell
 
 

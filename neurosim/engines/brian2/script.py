@@ -76,7 +76,10 @@ class _Writer:
 
     def group_of(self, axis: str, owner: str) -> str:
         connection, _, side = axis.partition(":")
-        if connection in self.circuit.connections and side:
+        # One-to-one synapses have a place for each unit, so they keep all of their rule.
+        if side and isinstance(self.task.memory[f"{connection}.w"], OneToOne):
+            return self.synapses_of(connection)
+        if side:
             axis = self.circuit.connections[connection][side == "pre"]
         name = self.objects(
             ("group", axis), axis if axis in self.circuit.shapes else f"{owner} {axis}"

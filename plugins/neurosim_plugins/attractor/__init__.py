@@ -5,5 +5,5 @@ from neurosim_plugins.attractor import patterns, rules
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [rules.Griniasty, rules.Hebb, patterns.Patterns, patterns.RingCorrelation]

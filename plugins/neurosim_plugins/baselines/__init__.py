@@ -5,5 +5,5 @@ from neurosim_plugins.baselines import components, statistics
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [components.Ica, components.Pca, statistics.BasisStatistics, statistics.PairedTTest]

@@ -1,11 +1,11 @@
-"""The weights, functions and readouts that any circuit may need."""
+"""The weights, rules, functions and readouts that any circuit may need."""
 
 from neurosim import Plugin, hookimpl
-from neurosim_plugins.basics import functions, readouts, weights
+from neurosim_plugins.basics import functions, readouts, rules, weights
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [
         weights.Constant,
         weights.DenseWeights,
@@ -14,6 +14,7 @@ def neurosim_plugins() -> list[type[Plugin]]:
         weights.OneToOneWeights,
         weights.Uniform,
         weights.Zeros,
+        rules.Oja,
         functions.Clip,
         functions.Relu,
         functions.Sigmoid,

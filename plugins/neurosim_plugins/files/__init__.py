@@ -6,5 +6,5 @@ from neurosim_plugins.files.source import Files
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [Files, Olivetti]

@@ -7,5 +7,5 @@ __all__ = ["Heads"]
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [Heads]

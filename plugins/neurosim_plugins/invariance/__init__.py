@@ -5,7 +5,7 @@ from neurosim_plugins.invariance import correlation, figures, recognition, tunin
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [
         recognition.NearestNeighbour,
         recognition.AccuracyCurve,

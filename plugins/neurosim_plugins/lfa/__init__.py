@@ -23,7 +23,7 @@ def __getattr__(name: str) -> object:
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [
         rules.Kernel,
         rules.Diagonal,

@@ -5,5 +5,5 @@ from neurosim_plugins.plots import charts, pictures
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [charts.Bars, charts.Curves, pictures.FieldMaps, pictures.Gallery, pictures.Images]

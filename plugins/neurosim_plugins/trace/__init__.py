@@ -5,5 +5,5 @@ from neurosim_plugins.trace.rules import Competitive, Decorrelate
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [Competitive, Decorrelate]

@@ -5,5 +5,5 @@ from neurosim_plugins.vision import gabor, steps
 
 
 @hookimpl
-def neurosim_plugins() -> list[type[Plugin]]:
+def neurosim_kinds() -> list[type[Plugin]]:
     return [gabor.Gabor, steps.Blur, steps.Divisive, steps.Flip, steps.OnOff, steps.Zscore]
