@@ -30,6 +30,8 @@ def _print(expression: Expression, name: Callable[[str], str]) -> tuple[str, int
     if isinstance(expression, Symbol):
         return name(expression.name), _ATOM
 
+    function = expression.function
+
     def operand(index: int, at_least: int) -> str:
         argument = expression.arguments[index]
         # Brian2 drops the other side of a product with a plain 0, then fails to find its names.
@@ -38,7 +40,6 @@ def _print(expression: Expression, name: Callable[[str], str]) -> tuple[str, int
         text, level = _print(argument, name)
         return text if level >= at_least else f"({text})"
 
-    function = expression.function
     if function in _LEVELS:
         level = _LEVELS[function]
         return f"{operand(0, level)} {function} {operand(1, level + 1)}", level
