@@ -13,7 +13,7 @@ from neurosim.arrays import Array
 from neurosim.errors import InputError, Location, SimulationError
 from neurosim.results.collection import Results
 from neurosim.results.folder import STIMULI_FILE, claimed, fresh, load, save, writing
-from neurosim.results.report import remove_figures, write_report
+from neurosim.results.report import figure_files, write_report
 from neurosim.running.comparison import Comparison, compare_engines
 from neurosim.running.exporting import brian2_script
 from neurosim.running.study import StudyProgress, check_study, run_study
@@ -73,8 +73,7 @@ def simulate(
             set_source(study.tree, Text.at(STIMULI_FILE, Location("data")), Location("data"))
             results.experiment = dump(study.tree)
         if staging:
-            remove_figures(staging.parent)
-            save(results, given, staging)
+            save(results, given, staging, outdated=figure_files(staging.parent))
     return results
 
 

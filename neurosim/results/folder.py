@@ -22,7 +22,6 @@ from neurosim.stimuli.collection import Stimuli
 FORMAT = 1
 STIMULI_FILE = "stimuli.npz"
 _STAGING = ".running-"
-_OURS = ("run.json", "experiment.yaml", "results.nc", "summary.json", "readouts.csv", "report.html")
 
 
 def unused_path(name: str, suffix: str = "") -> Path:
@@ -85,7 +84,7 @@ def _write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def save(results: Results, given: Stimuli | None, staging: Path) -> None:
+def save(results: Results, given: Stimuli | None, staging: Path, outdated: list[Path]) -> None:
     """Write a run's numbers. An earlier run's files go only once the new ones are whole."""
     folder = staging.parent
     with writing(folder):
@@ -105,8 +104,8 @@ def save(results: Results, given: Stimuli | None, staging: Path) -> None:
             "notes": results.notes,
         }
         _write_json(staging / "run.json", record)
-        for name in _OURS:
-            (folder / name).unlink(missing_ok=True)
+        for path in [*outdated, folder / "report.html", folder / "readouts.csv"]:
+            path.unlink(missing_ok=True)
         # Last of all `run.json`, which marks a folder as a finished run.
         for file in sorted(staging.iterdir(), key=lambda file: file.name == "run.json"):
             file.replace(folder / file.name)

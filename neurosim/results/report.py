@@ -162,12 +162,10 @@ def write_report(results: Results, folder: Path) -> Path:
     return folder / "report.html"
 
 
-def remove_figures(folder: Path) -> None:
-    """Remove the figures of the run in a folder, and no file that the user has put there."""
+def figure_files(folder: Path) -> list[Path]:
+    """Return the figures of the run in a folder, and no file that the user has put there."""
     try:
         names = presentation_of(load_study(folder / "experiment.yaml")).figures
     except NeurosimError:
-        return
-    with writing(folder):
-        for path in (folder / "figures" / f"{n}{suffix}" for n in names for suffix in SUFFIXES):
-            path.unlink(missing_ok=True)
+        return []
+    return [folder / "figures" / f"{name}{suffix}" for name in names for suffix in SUFFIXES]
