@@ -9,6 +9,7 @@ from neurosim.circuit.operators import Dense, LowRank, OneToOne, Operator
 from neurosim.errors import (
     InputError,
     NeurosimError,
+    NothingToMeasure,
     SettingError,
     SimulationError,
     describe_shape,
@@ -61,6 +62,7 @@ __all__ = [
     "LowRank",
     "Name",
     "NeurosimError",
+    "NothingToMeasure",
     "OneToOne",
     "Operator",
     "Plugin",

@@ -53,6 +53,10 @@ class SettingError(InputError):
         return type(self), (self.setting, self.message)
 
 
+class NothingToMeasure(InputError):
+    """A readout has nothing to go on. In a fold, it is left out there with a note."""
+
+
 class SimulationError(NeurosimError):
     """A run that was set up correctly failed, for instance by diverging."""
 

@@ -86,7 +86,7 @@ def leaky_network():
         "right": rng.normal(size=(8, 2)),
     }
     equations = "du/dt = (input - u - back) / 5\nrate = tanh(u)"
-    rule = {"equations": "w <- w + 0.01 * where(post > 0, max(pre, w), min(pre, -w))"}
+    rule = {"equations": "w <- w + 0.01 * where(post > 0, max(pre, w), min(pre, -(2^w)))"}
     model = {
         "layers": {"eye": {"kind": "input"}, "a": {"from": "eye", "equations": equations}},
         "connections": {
@@ -165,6 +165,8 @@ def run_script(script, **environment):
 @pytest.mark.parametrize("seed", [1, pytest.param(4, marks=pytest.mark.slow)])
 def test_an_exported_script_gives_the_same_numbers(write, tmp_path, seed):
     spec, images = random_experiment(seed)
+    layers = spec["model"]["layers"].items()
+    spec["phases"]["train"]["record"] += [f"{name}.theta" for name, s in layers if "rule" in s]
     script = neurosim.export(write(spec), tmp_path / "out", Stimuli(images, {"group": GROUPS}))
     expected = Oracle(spec, images).run(GROUPS)
     with run_script(script) as results:
@@ -222,7 +224,8 @@ def test_compare_measures_a_difference_when_there_is_one(write, monkeypatch):
     assert max(agreeing.differences.values()) < 1e-12
     assert agreeing.results["brian2"]["go/a.rate"].shape == (2, 8)
     monkeypatch.setitem(protocol.FUNCTIONS, "maximum", protocol.FUNCTIONS["minimum"])
-    assert neurosim.compare(write(spec), images).differences["go/a.rate"] > 1e-3
+    assert "go/a.rate" in neurosim.compare(write(spec), images).disagreements
+    assert agreeing.disagreements == []
 
 
 def test_the_report_says_what_ran_where(write, tmp_path):

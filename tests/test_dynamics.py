@@ -178,3 +178,23 @@ def test_a_condition_can_span_layers(run):
     until = "min(a.rate - b.rate) > 0 and a.half + c.rate > 2 * t"
     results = run(spec, np.array([[1, 5], [3, 4]]), overrides={"phases.go.until": until})
     assert_array_equal(results["go/stop_time"], [6, 3])
+
+
+@pytest.mark.parametrize(
+    ("until", "time"),
+    [("max(a.rate) > 2 and min(a.rate) > 2", 3), ("max(a.rate - t * 0.5) > 5 and t > 1", 4)],
+)
+def test_a_condition_with_several_parts(run, until, time):
+    results = run(one_layer("drate/dt = input", {"until": until, "steps": 9}), np.array([[1, 2]]))
+    assert results["go/stop_time"].item() == time
+
+
+def test_steep_and_odd_arithmetic(run):
+    equations = "drate/dt = -rate + 1 / (1 + exp(-1000 * (t - 0.9)))"
+    equations += " + ((t > 0) + (t > 1))^(-(t > 0))"
+    assert run(one_layer(equations, {"steps": 3}))["go/a.rate"].item() == pytest.approx(1.5)
+
+
+def test_a_condition_on_a_state_that_all_units_share(run):
+    phase = {"until": "sum(a.rate) > 5 and min(a.rate) > 1", "steps": 9}
+    assert run(one_layer("drate/dt = 1", phase), np.ones((1, 2)))["go/stop_time"].item() == 3

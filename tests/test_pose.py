@@ -186,3 +186,11 @@ def test_the_improved_circuit_never_sees_who_is_who():
     for winners in (codes(renamed, 1).reshape(4, 5), codes(HEADS, 2).reshape(4, 4)):
         assert [len(set(person)) for person in winners] == [1] * 4
         assert len(set(winners[:, 0])) == 4
+
+
+def test_a_fold_with_nothing_to_measure_is_left_out():
+    # The last person has one image, in a pose that nobody else has.
+    stimuli = changed(slice(13), pose=np.where(np.arange(16) == 12, 60, HEADS.labels["pose"]))
+    results = neurosim.run("pose-invariance", stimuli, overrides=QUICK)
+    assert results["held_out_accuracy"]["fold"].values.tolist() == ["-30", "-10", "0", "25"]
+    assert any("fold 60" in note and "left out" in note for note in results.notes)

@@ -98,11 +98,12 @@ def show_comparison(found: Comparison) -> None:
         f"{seconds:.2f} s on {engine}" for engine, seconds in found.seconds.items()
     )
     say(f"It took {times}, with any compilation.")
-    if found.noisy:
-        say(
-            "The circuit has noise, which each engine draws for itself. Expect differences.",
-            "yellow",
-        )
+    if not found.disagreements:
+        say("The engines agree.", "blue")
+    elif found.noisy:
+        say("The circuit has noise, which each engine draws for itself, so they differ.", "yellow")
+    else:
+        say(f"The engines DIFFER in {', '.join(found.disagreements)}.", "bold red")
 
 
 def show_catalogue() -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from neurosim.circuit.operations import Noise
 from neurosim.engines import ENGINES
-from neurosim.errors import InputError, Location
+from neurosim.errors import InputError, Location, SimulationError
 from neurosim.results.collection import Results
 from neurosim.running.setup import set_up
 from neurosim.running.study import StudyProgress, run_study
@@ -34,6 +34,8 @@ class Comparison:
     seconds: dict[str, float]
     results: dict[str, Results]
     noisy: bool
+    # The recordings that differ by more than rounding explains, in a circuit that is not chaotic.
+    disagreements: list[str]
 
 
 def _for_comparing(
@@ -92,7 +94,10 @@ def compare_engines(
     for engine in ENGINES:
         started = time.perf_counter()
         on_engine = [variant.with_field("engine", engine) for variant in variants]
-        results[engine] = run_study(study, given, progress, on_engine)
+        try:
+            results[engine] = run_study(study, given, progress, on_engine)
+        except SimulationError as error:
+            raise SimulationError(f"on the {engine} engine, {error.message}", error.where) from None
         seconds[engine] = time.perf_counter() - started
     differences, sizes = {}, {}
     first, second = results.values()
@@ -104,4 +109,6 @@ def compare_engines(
         sizes[name] = float(np.nanmax(np.abs(a)))
     if not differences:
         raise InputError('there is nothing to compare: no phase has a "record".')
-    return Comparison(differences, sizes, seconds, results, any(noisy))
+    tolerance = 1e-3 if any(v.experiment.precision == "single" for v in variants) else 1e-9
+    apart = [name for name, gap in differences.items() if gap > tolerance * max(sizes[name], 1)]
+    return Comparison(differences, sizes, seconds, results, any(noisy), apart)

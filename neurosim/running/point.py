@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from neurosim.circuit.operations import Memory
-from neurosim.errors import SimulationError, describe_shape
+from neurosim.errors import NothingToMeasure, SimulationError, describe_shape
 from neurosim.kinds import Readout
 from neurosim.running.calibration import calibrate
 from neurosim.running.phase import PhaseResult, PhaseRun
@@ -31,7 +31,7 @@ Progress = Callable[[str, float], None]
 @dataclass(frozen=True)
 class PointResult:
     arrays: dict[str, DataArray]
-    # By phase, and by what sort of note it is there.
+    # By the phase or readout that it is about, and by what sort of note it is there.
     notes: dict[tuple[str, int], str]
 
 
@@ -60,8 +60,7 @@ def _measure(
 ) -> dict[str, DataArray]:
     from xarray import DataArray
 
-    with origin.blamed():
-        found = plugin.measure(recordings)
+    found = plugin.measure(recordings)
     found = found if isinstance(found, Mapping) else {"value": found}
     arrays = {}
     for key, label in {**plugin.numbers, **plugin.arrays}.items():
@@ -95,7 +94,7 @@ def run_phases(setup: Setup, progress: Progress) -> tuple[Recordings, dict[tuple
         learned = {**learned, **result.learned}
         recordings._add_phase(setup, plan, result, learned)
         found.append(_unfinished(plan, result, setup.experiment))
-        notes |= {(name, index): note for index, note in enumerate(found) if note}
+        notes |= {(f'Phase "{name}"', index): note for index, note in enumerate(found) if note}
     return recordings, notes
 
 
@@ -109,8 +108,13 @@ def run_point(setup: Setup, progress: Progress) -> PointResult:
             arrays[f"parameters/{name}"] = DataArray(float(value), name=name)
     for name, readout in readouts_at(setup).items():
         progress(f"measuring {name}", 0)
-        arrays |= _measure(
-            name, readout.plugin, recordings, setup.point.variant.origin / "readouts" / name
-        )
+        origin = setup.point.variant.origin / "readouts" / name
+        with origin.blamed():
+            try:
+                arrays |= _measure(name, readout.plugin, recordings, origin)
+            except NothingToMeasure as gap:
+                if setup.point.held_out is None:
+                    raise
+                notes[f'Readout "{name}"', 0] = f"{gap.message.rstrip('.')}, so it is left out"
     dropped = unkept(setup)
     return PointResult({n: array for n, array in arrays.items() if n not in dropped}, notes)

@@ -56,7 +56,7 @@ class Setup:
         if not 2 <= len(values) <= MAX_FOLDS:
             raise origin.error(
                 f'folds need 2 to {MAX_FOLDS} values of "{wanted.hold_out}" to hold out in turn, '
-                f"but the data has {len(values)}."
+                f"but the data has {len(values)}." + " Round them." * (len(values) > MAX_FOLDS)
             )
         return values
 

@@ -100,9 +100,9 @@ def _notes(setups: list[Setup], points: list[Point], outcomes: list[PointResult]
     alike: dict[object, list[str]] = {}
     for point, outcome in zip(points, outcomes, strict=True):
         where = f" ({point})" if str(point) else ""
-        for (phase, sort), note in outcome.notes.items():
-            key = point.variant.condition, phase, sort
-            alike.setdefault(key, []).append(f'Phase "{phase}"{where}: {note}.')
+        for (subject, sort), note in outcome.notes.items():
+            key = point.variant.condition, subject, sort
+            alike.setdefault(key, []).append(f"{subject}{where}: {note}.")
     others = " The like happened at {} more of its points."
     on_phases = [first + others.format(len(rest)) * bool(rest) for first, *rest in alike.values()]
     return [*dict.fromkeys(on_data), *on_phases]

@@ -105,7 +105,12 @@ class Summary:
     def headlines(self, arrays: Mapping[str, DataArray]) -> list[Headline]:
         headlines = []
         for name, entry in self.entries.items():
-            array = over_folds(arrays[entry.result])
+            found = arrays.get(entry.result)
+            if found is None or (
+                entry.condition and entry.condition not in found["condition"].values
+            ):
+                raise InputError(f'no fold has anything for "{entry.result}" to measure.')
+            array = over_folds(found)
             if entry.condition is not None:
                 array = array.sel(condition=entry.condition)
             array = array.mean([dimension for dimension in array.dims if dimension != "seed"])

@@ -13,6 +13,7 @@ from neurosim.circuit.operators import Dense, OneToOne, Operator
 from neurosim.engines.brian2.script import write_script
 from neurosim.engines.task import LIMIT, Divergence, Outcome, Task
 from neurosim.engines.updates import apply_update
+from neurosim.errors import SimulationError
 
 
 @contextmanager
@@ -25,6 +26,8 @@ def quietly() -> Iterator[None]:
 
 @quietly()
 def run(task: Task) -> Outcome:
+    from brian2 import BrianObjectException
+
     from neurosim.engines.brian2 import protocol
 
     script = write_script(task)
@@ -50,9 +53,14 @@ def run(task: Task) -> Outcome:
 
     order, resets = task.presentations.stimuli.tolist(), task.presentations.resets.tolist()
     record = {tap: (live[tap.variable], tap.period) for tap in task.taps}
-    kept, steps_taken, stopped = phase.run(
-        order, resets, record, eval(script.until, names), after_step
-    )
+    until = eval(script.until, names)
+    try:
+        kept, steps_taken, stopped = phase.run(order, resets, record, until, after_step)
+    except BrianObjectException as error:
+        raise SimulationError(
+            f'Brian2 could not run the phase "{task.name}": {error.__cause__!r}. '
+            "`neurosim export` shows the code that it was given."
+        ) from None
     learned: dict[str, Any] = {}
     for name in task.learning:
         before, values = task.memory[name], np.array(live[name], order="C")

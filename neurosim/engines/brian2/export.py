@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Mapping
 
 from neurosim.arrays import Array
+from neurosim.circuit.operations import owner_of
 from neurosim.engines.brian2.engine import quietly
 from neurosim.engines.brian2.names import Names
 from neurosim.engines.brian2.script import write_script
@@ -68,13 +69,21 @@ def _function(
         f"    {key!a}: ({script.live[t.variable]}, {t.period})," for key, t in recorded.items()
     ]
     lines += ["}", f"until = {script.until}"]
-    lines.append('kept, _, _ = phase.run(arrays["#order"], arrays["#resets"], record, until)')
+    lines.append(
+        'kept, steps, stopped = phase.run(arrays["#order"], arrays["#resets"], record, until)'
+    )
     lines.append("results = {key: x if record[key][1] else x[:, 0] for key, x in kept.items()}")
+    if task.steady or task.schedule.until:
+        lines.append(f"results[{f'{task.name}/stopped'!a}] = stopped")
+        lines.append(f"results[{f'{task.name}/stop_time'!a}] = steps * phase.dt")
     for variable in task.learning:
         size = len(script.arrays[script.memory[variable]])
-        key = variable.removesuffix(".w") + ".weights" if variable.endswith(".w") else variable
-        target = f"learned[{variable!a}] = results[{f'{task.name}/{key}'!a}]"
-        lines.append(f"{target} = {script.live[variable]}[:{size}].copy()")
+        lines.append(f"learned[{variable!a}] = {script.live[variable]}[:{size}].copy()")
+        if owner_of(variable) in task.circuit.connections:
+            key = f"{task.name}/{variable}".removesuffix(".w") + ".weights" * variable.endswith(
+                ".w"
+            )
+            lines.append(f"results[{key!a}] = learned[{variable!a}]")
     body = textwrap.indent("\n".join([*lines, "return results"]), "    ")
     arrays = {key: values for key, values in script.arrays.items() if key not in inherited.values()}
     arrays |= {"#order": task.presentations.stimuli, "#resets": task.presentations.resets}

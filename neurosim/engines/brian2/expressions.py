@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from neurosim.circuit.operations import variables_in
 from neurosim.equations.primitives import evaluate
-from neurosim.equations.tree import Call, Expression, Number, Symbol, symbols, walk
+from neurosim.equations.tree import Call, Expression, Number, Symbol, symbols
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _LEVELS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "%": _PRODUCT}
@@ -43,6 +43,9 @@ def _print(expression: Expression, name: Callable[[str], str]) -> tuple[str, int
     if function in _LEVELS:
         level = _LEVELS[function]
         return f"{operand(0, level)} {function} {operand(1, level + 1)}", level
+    if function == "^" and not isinstance(expression.arguments[1], Number):
+        # Comparisons are integers in Brian2, and NumPy refuses their negative powers.
+        return f"power({operand(0, _SUM)}, {operand(1, _SUM)})", _ATOM
     if function == "^":
         return f"{operand(0, _ATOM)} ** {operand(1, _ATOM)}", _POWER
     if function == "negative":
@@ -75,8 +78,12 @@ def brian_text(expression: Expression, name: Callable[[str], str]) -> str:
 
 
 def is_arithmetic(expression: Expression) -> bool:
-    """Say whether SymPy, through which Brian2 puts a derivative, is sure to keep its meaning."""
-    safe = ("+", "-", "*", "/", "^", "negative", "exp", "tanh", "sin", "cos")
-    nodes = list(walk(expression))
-    finite = all(math.isfinite(node.value) for node in nodes if isinstance(node, Number))
-    return finite and all(node.function in safe for node in nodes if isinstance(node, Call))
+    """Say whether SymPy, through which Brian2 puts a derivative, is sure to keep its meaning.
+
+    It would turn exp(a - x) into exp(a) * exp(-x), which overflows, and 1 / (x - x) into an error.
+    """
+    if not isinstance(expression, Call):
+        return isinstance(expression, Symbol) or math.isfinite(expression.value)
+    by_constant = expression.function == "/" and not variables_in(expression.arguments[1])
+    plain = by_constant or expression.function in ("+", "-", "*", "negative")
+    return plain and all(map(is_arithmetic, expression.arguments))

@@ -29,6 +29,7 @@ def _function(name: str, apply: Callable[..., Any], arguments: str, cython: str)
 
 
 FUNCTIONS = {
+    "power": _function("power", lambda a, b: np.float_power(a, b), "a b", "pow(a, b)"),
     "where": _function("where", lambda c, a, b: np.where(c, a, b), "c a b", "a if c != 0 else b"),
     "maximum": _function(
         "maximum", lambda a, b: np.maximum(a, b), "a b", "a if a > b or a != a else b"

@@ -98,9 +98,8 @@ class _Writer:
         if owner in self.circuit.shapes:
             axes = (owner,)
         elif not axes:
-            axes = tuple(
-                a for v, own in self.circuit.axes.items() if owner_of(v) == owner for a in own
-            )
+            own = [name for name in self.circuit.operations if owner_of(name) == owner]
+            axes = tuple(axis for name in own for axis in self.circuit.axes_of(name))
         return list(dict.fromkeys(self.group_of(axis, owner) for axis in axes or ["one"]))
 
     def name(self, variable: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim import Array, InputError, Recordings
+from neurosim import Array, NothingToMeasure, Recordings
 from neurosim_plugins.invariance.pairs import OfIdentities
 
 
@@ -20,7 +20,10 @@ def correlations(codes: Array) -> Array:
 
 
 class PoseCorrelation(OfIdentities):
-    """The mean correlation between codes of the same and of different faces, by change of pose."""
+    """The mean correlation between codes of the same and of different faces, by change of pose.
+
+    In a fold, the widest change is that fold's own. Use the curves for held-out poses.
+    """
 
     numbers = {
         "same_widest": "same face, at the widest change of pose",
@@ -42,23 +45,23 @@ class PoseCorrelation(OfIdentities):
         matrix = correlations(self.codes(recordings))[np.ix_(pairs.queries, pairs.known)]
         apart = np.abs(poses[pairs.queries, None] - poses[pairs.known]).round(6)
         changes, which = np.unique(apart.ravel(), return_inverse=True)
-        same = pairs.same.ravel()
-        counts, sums = (
-            np.array(
-                [np.bincount(which[kept], values[kept], len(changes)) for kept in (same, ~same)]
+
+        def mean(chosen: Array) -> Array:
+            counts, sums = (
+                np.bincount(which[chosen.ravel()], values[chosen], len(changes))
+                for values in (np.ones_like(matrix), matrix)
             )
-            for values in (np.ones(matrix.size), matrix.ravel())
-        )
-        # Only where both kinds of pair exist, which they need not if some faces lack a pose.
-        if not (both := counts.all(axis=0)).any():
-            raise InputError("no change of pose occurs both within one face and between two.")
-        means = sums[:, both] / counts[:, both]
-        axis = {
-            "change": ("change", changes[both], {"long_name": "change of pose", "units": "degrees"})
-        }
+            return np.asarray(sums / np.where(counts, counts, np.nan))
+
+        # An image is paired with itself only for want of a second one in the same pose.
+        same, different = mean(pairs.same & ~pairs.itself), mean(~pairs.same)
+        same = np.where(np.isnan(same), mean(pairs.itself), same)
+        if np.isnan(different).all():
+            raise NothingToMeasure("there are no two different faces to compare.")
+        axis = {"change": ("change", changes, {"long_name": "change of pose", "units": "degrees"})}
         return {
-            "same_widest": means[0, -1],
-            "different_widest": means[1, -1],
-            "same": DataArray(means[0], axis, "change"),
-            "different": DataArray(means[1], axis, "change"),
+            "same_widest": same[np.isfinite(same)][-1],
+            "different_widest": different[np.isfinite(different)][-1],
+            "same": DataArray(same, axis, "change"),
+            "different": DataArray(different, axis, "change"),
         }

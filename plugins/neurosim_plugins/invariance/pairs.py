@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from neurosim import Array, InputError, Readout, Recordings, ResultName
+from neurosim import Array, InputError, NothingToMeasure, Readout, Recordings, ResultName
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class OfIdentities(Readout):
         parts = np.char.lower(stimuli.texts("part"))
         pairs = Pairs(identities, np.flatnonzero(parts == "test"), np.flatnonzero(parts == "train"))
         if not pairs.same.any():
-            raise InputError(
+            raise NothingToMeasure(
                 f"no {self.identity} has stimuli in both the test and the training part."
             )
         return pairs
