@@ -198,3 +198,8 @@ def test_steep_and_odd_arithmetic(run):
 def test_a_condition_on_a_state_that_all_units_share(run):
     phase = {"until": "sum(a.rate) > 5 and min(a.rate) > 1", "steps": 9}
     assert run(one_layer("drate/dt = 1", phase), np.ones((1, 2)))["go/stop_time"].item() == 3
+
+
+def test_a_stepped_state_with_a_steep_sigmoid(run):
+    equations = "rate <- rate + 1 / (1 + exp(-1000 * (t - 0.9)))"
+    assert run(one_layer(equations, {"steps": 3}))["go/a.rate"].item() == pytest.approx(2)

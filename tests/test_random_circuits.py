@@ -6,7 +6,7 @@ from random_circuits import GROUPS, random_experiment
 
 from neurosim import Stimuli
 
-SEEDS = [1, 3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 2, *range(4, 12)))]
+SEEDS = [1, 3, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 2, *range(4, 12), 24))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

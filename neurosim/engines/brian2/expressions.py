@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from neurosim.circuit.operations import variables_in
 from neurosim.equations.primitives import evaluate
-from neurosim.equations.tree import Call, Expression, Number, Symbol, symbols
+from neurosim.equations.tree import Call, Expression, Number, Symbol
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _LEVELS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "%": _PRODUCT}
@@ -33,11 +33,7 @@ def _print(expression: Expression, name: Callable[[str], str]) -> tuple[str, int
     function = expression.function
 
     def operand(index: int, at_least: int) -> str:
-        argument = expression.arguments[index]
-        # Brian2 drops the other side of a product with a plain 0, then fails to find its names.
-        if function in ("*", "/", "^") and not symbols(argument) and evaluate(argument, {}) == 0:
-            return "zero"
-        text, level = _print(argument, name)
+        text, level = _print(expression.arguments[index], name)
         return text if level >= at_least else f"({text})"
 
     if function in _LEVELS:

@@ -62,7 +62,7 @@ class Phase:
     def __init__(self, dt: float, dtype: str, steps: int, parameters: Mapping[str, float]) -> None:
         self.dt, self.steps = dt, steps
         self.network = brian2.Network(name="phase")
-        namespace = FUNCTIONS | {k: np.float64(x) for k, x in {**parameters, "zero": 0}.items()}
+        namespace = FUNCTIONS | {k: np.float64(x) for k, x in parameters.items()}
         self.clock = brian2.Clock(dt * brian2.ms, name="phase_clock")
         self.automatic = brian2.prefs.codegen.target == "auto"
         self.common: dict[str, Any] = {
@@ -182,9 +182,15 @@ class Phase:
             self.network.add(
                 brian2.NetworkOperation(function, clock=self.clock, when=name, name=name)
             )
-        self._prepare(len(order))
-        with np.errstate(all="ignore"):
-            self.network.run((len(order) * self.steps + 1) * self.clock.dt, namespace={})
+        # Its optimiser reorders sums, and can turn 1 / (x - x) into an exception.
+        optimising = brian2.prefs.codegen.loop_invariant_optimisations
+        brian2.prefs.codegen.loop_invariant_optimisations = False
+        try:
+            self._prepare(len(order))
+            with np.errstate(all="ignore"):
+                self.network.run((len(order) * self.steps + 1) * self.clock.dt, namespace={})
+        finally:
+            brian2.prefs.codegen.loop_invariant_optimisations = optimising
         if place < len(order):
             # Brian2 turns Ctrl-C into a stop.
             raise KeyboardInterrupt

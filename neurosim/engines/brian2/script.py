@@ -8,6 +8,7 @@ printed, so nothing that a user wrote can become code.
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -146,6 +147,17 @@ class _Writer:
             self.pending = mask, home, []
         self.pending[2].append(code)
 
+    def assign(self, mask: int, home: str, name: str, text: str) -> None:
+        """Brian2 puts what is assigned to a variable through SymPy, which may rewrite it or fail.
+
+        What is assigned to a new local name it leaves alone.
+        """
+        if re.search(rf"\w\(|\*\*|\b{name}\b", text):
+            local = self.names(("local", name), f"new {name}")
+            self.statement(mask, home, f"{local} = {text}")
+            text = local
+        self.statement(mask, home, f"{name} = {text}")
+
     def line(self, text: str) -> None:
         self.flush()
         self.body.append(text)
@@ -160,7 +172,7 @@ class _Writer:
         """Keep an expression's value in a variable of its own, and return that one's name."""
         name = self.names((home, mask, *wishes), *wishes)
         self.models[home].append(f"{name} : 1")
-        self.statement(mask, home, f"{name} = {self.text(expression, home)}")
+        self.assign(mask, home, name, self.text(expression, home))
         return name
 
     def define(self, mask: int, name: str, operation: Define) -> None:
@@ -175,7 +187,7 @@ class _Writer:
                 self.set(mask, name, self.live(source.name) + "[0]" * shared)
                 return
         for home in self.homes(name):
-            self.statement(mask, home, f"{self.name(name)} = {self.text(source, home)}")
+            self.assign(mask, home, self.name(name), self.text(source, home))
 
     def reduce(self, mask: int, name: str, operation: Reduce) -> None:
         owner, source = owner_of(name), operation.expression
@@ -214,32 +226,28 @@ class _Writer:
         """Change variables together, from their old values. Some values are derivatives."""
         later, groups = [], []
         for name, value in values.items():
+            # Brian2 integrates a layer's states itself, all from their old values.
+            solved = name in integrated and mask == moments.STEP
+            plain = is_arithmetic(without_exceptions(value, self.circuit.constants))
+            reads_others = set(variables_in(value)) & values.keys() - {name}
             for home in self.homes(name):
                 own, text = self.name(name), self.text(value, home)
-                # Brian2 integrates a layer's states itself, all from their old values.
-                solved = name in integrated and mask == moments.STEP
-                reads_others = set(variables_in(value)) & values.keys() - {name}
-                if (
-                    not is_arithmetic(without_exceptions(value, self.circuit.constants))
-                    if solved
-                    else reads_others
-                ):
-                    text = self.scratch(
-                        mask, home, value, f"{own} {'slope' if name in integrated else 'next'}"
-                    )
+                if not plain if solved else reads_others:
+                    role = "slope" if name in integrated else "next"
+                    text = self.scratch(mask, home, value, f"{own} {role}")
                 if solved:
                     self.solved[name] = f"d{own}/dt = ({text}) / ms : 1"
                     groups.append(home)
                 elif name in integrated:
-                    later.append((home, f"{own} += {self.name(DT.name)} * ({text})"))
+                    later.append((home, own, f"{own} + {self.name(DT.name)} * ({text})"))
                 else:
-                    later.append((home, f"{own} = {text}"))
+                    later.append((home, own, text))
         # In one block of Brian2's NumPy code, a copy can be a view that changes with its source.
         self.flush()
         for home in dict.fromkeys(groups):
             self.line(f"phase.at(STEP, {home}.state_updater)")
-        for home, code in later:
-            self.statement(mask, home, code)
+        for home, own, text in later:
+            self.assign(mask, home, own, text)
 
     def add_work(self) -> None:
         circuit, schedule = self.circuit, self.schedule
