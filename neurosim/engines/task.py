@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import Circuit, Memory
+from neurosim.circuit.operations import Circuit, Memory, Send
 from neurosim.circuit.schedule import Schedule
 from neurosim.stimuli.selection import Presentations
 
@@ -45,6 +45,12 @@ class Task:
     noise: Mapping[str, int]
     # Called with the share of the phase that is done.
     progress: Callable[[float], None]
+
+    @property
+    def sent(self) -> list[str]:
+        """The weights that carry activity during the steps."""
+        operations = (self.circuit.operations[name] for name in self.schedule.moments)
+        return [operation.weights for operation in operations if isinstance(operation, Send)]
 
     @property
     def learning(self) -> list[str]:

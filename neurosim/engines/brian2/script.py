@@ -338,11 +338,8 @@ class _Writer:
         for variable, homes in self.declared.items():
             for home in homes:
                 self.models[home].append(self.solved.get(variable, f"{self.name(variable)} : 1"))
-        sent = [
-            op.weights for n in schedule.moments if isinstance(op := circuit.operations[n], Send)
-        ]
         weights = {
-            v: w for v in [*sent, *task.learning] if isinstance(w := task.memory[v], Operator)
+            v: w for v in [*task.sent, *task.learning] if isinstance(w := task.memory[v], Operator)
         }
         connections = [
             line for variable, w in weights.items() for line in self.connect(variable, w)

@@ -9,7 +9,6 @@ from concurrent.futures import FIRST_EXCEPTION, wait
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import Send
 from neurosim.circuit.operators import Operator
 from neurosim.engines.native.channels import Weights
 from neurosim.engines.native.kernel import Kernel, generate
@@ -25,12 +24,10 @@ THREAD_WORK = 20_000_000
 
 
 def _common(task: Task, kernel: Kernel) -> Common:
-    circuit, schedule = task.circuit, task.schedule
-    sent = [op.weights for n in schedule.moments if isinstance(op := circuit.operations[n], Send)]
-    learning = task.learning
+    circuit, learning = task.circuit, task.learning
     read = [str(name) for kind, name in kernel.slots if kind == "address"]
     weights, arrays = {}, dict(task.fixed)
-    for name in dict.fromkeys([*sent, *learning, *read]):
+    for name in dict.fromkeys([*task.sent, *learning, *read]):
         value = task.memory.get(name)
         if isinstance(value, Operator):
             weights[name] = Weights(value, task.dtype, name in learning)
