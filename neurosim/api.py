@@ -19,8 +19,8 @@ from neurosim.running.exporting import brian2_script
 from neurosim.running.study import StudyProgress, check_study, run_study
 from neurosim.sharing import sharing
 from neurosim.spec import fields
+from neurosim.spec.data import Data
 from neurosim.spec.document import Text, Tree, adopt, dump
-from neurosim.spec.experiment import Data
 from neurosim.spec.origin import Origin
 from neurosim.spec.overrides import override, set_source
 from neurosim.spec.study import Study, load_study

@@ -12,7 +12,8 @@ from neurosim.engines.task import Tap
 from neurosim.errors import SimulationError
 from neurosim.running.phase import PhaseRun
 from neurosim.running.setup import Setup
-from neurosim.spec.experiment import Calibration, Selection
+from neurosim.spec.data import Selection
+from neurosim.spec.experiment import Calibration
 from neurosim.stimuli.selection import select
 
 MAX_TRIALS = 30

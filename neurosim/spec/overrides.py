@@ -10,8 +10,9 @@ from typing import Any
 from neurosim.errors import InputError, Location, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.kinds import Source
+from neurosim.spec.data import Data
 from neurosim.spec.document import Text, Tree, read
-from neurosim.spec.experiment import Data, Experiment
+from neurosim.spec.experiment import Experiment
 from neurosim.spec.origin import NAMED
 
 TOP_LEVEL = [*Experiment.setting_names(), "parameters", "conditions"]

@@ -11,7 +11,7 @@ from neurosim.arrays import Array, Shape
 from neurosim.errors import InputError, describe_shape
 from neurosim.seeding import random_stream
 from neurosim.sharing import shared
-from neurosim.spec.experiment import Data, Mirror, Split
+from neurosim.spec.data import Data, Mirror, Split
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.selection import group_numbers, select

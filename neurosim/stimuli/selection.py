@@ -10,7 +10,8 @@ import numpy as np
 
 from neurosim.arrays import Array
 from neurosim.errors import InputError, suggest
-from neurosim.spec.experiment import Part, Phase, Selection
+from neurosim.spec.data import Part, Selection
+from neurosim.spec.experiment import Phase
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.collection import Stimuli
 
