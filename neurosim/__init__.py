@@ -3,9 +3,9 @@
 The names here are the public API, for users and for plugins alike.
 """
 
-from neurosim.api import compare, export, load_stimuli, report, run, validate
-from neurosim.arrays import Array, Shape, as_picture, read_array, read_arrays
-from neurosim.circuit.operators import Dense, LowRank, OneToOne, Operator
+from neurosim.api import compare, export, load_stimuli, read, report, run, validate
+from neurosim.arrays import Array, Shape, as_picture, read_array, read_arrays, read_matrix
+from neurosim.circuit.operators import Convolution, Dense, LowRank, OneToOne, Operator, Sparse
 from neurosim.errors import (
     InputError,
     NeurosimError,
@@ -15,10 +15,12 @@ from neurosim.errors import (
     describe_shape,
     suggest,
 )
+from neurosim.formula import Formula
 from neurosim.hooks import hookimpl, register
 from neurosim.kinds import (
     Activity,
     Animation,
+    Bound,
     Figure,
     Function,
     Layer,
@@ -28,11 +30,13 @@ from neurosim.kinds import (
     Source,
     Weights,
 )
+from neurosim.memory import reserve
 from neurosim.results.collection import Results, over_folds
 from neurosim.results.folder import load
+from neurosim.running.flow import Flow
 from neurosim.running.recordings import Recordings, per_stimulus, unit_dimensions
 from neurosim.sharing import shared
-from neurosim.spec.document import read_text
+from neurosim.simulation import Simulation
 from neurosim.spec.fields import (
     ConditionName,
     ConnectionName,
@@ -43,19 +47,25 @@ from neurosim.spec.fields import (
     Size,
     Time,
 )
+from neurosim.spec.ranges import Values
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.preparation import resize_image
+from neurosim.texts import read_text
 from neurosim.threads import in_parallel
 
 __all__ = [
     "Activity",
     "Animation",
     "Array",
+    "Bound",
     "ConditionName",
     "ConnectionName",
+    "Convolution",
     "Dense",
     "ExistingPath",
     "Figure",
+    "Flow",
+    "Formula",
     "Function",
     "InputError",
     "Layer",
@@ -74,11 +84,14 @@ __all__ = [
     "SettingError",
     "Several",
     "Shape",
+    "Simulation",
     "SimulationError",
     "Size",
     "Source",
+    "Sparse",
     "Stimuli",
     "Time",
+    "Values",
     "Weights",
     "as_picture",
     "compare",
@@ -90,11 +103,14 @@ __all__ = [
     "load_stimuli",
     "over_folds",
     "per_stimulus",
+    "read",
     "read_array",
     "read_arrays",
+    "read_matrix",
     "read_text",
     "register",
     "report",
+    "reserve",
     "resize_image",
     "run",
     "shared",

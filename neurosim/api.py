@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.errors import InputError, Location, SimulationError
+from neurosim.errors import Location, SimulationError
+from neurosim.memory import spilling_to, trimming
 from neurosim.results.collection import Results
 from neurosim.results.folder import STIMULI_FILE, claimed, fresh, load, save, writing
 from neurosim.results.report import figure_files, write_report
 from neurosim.running.comparison import Comparison, compare_engines
 from neurosim.running.exporting import brian2_script
+from neurosim.running.failures import check_step
 from neurosim.running.study import StudyProgress, check_study, run_study
 from neurosim.sharing import sharing
 from neurosim.spec import fields
@@ -27,18 +29,17 @@ from neurosim.spec.study import Study, load_study
 from neurosim.stimuli import preparation
 from neurosim.stimuli.collection import Stimuli
 
+ExperimentArgument = str | Path | Mapping[str, Any]
 DataArgument = str | Path | Array | Stimuli | None
 
 
-def _read(
-    experiment: str | Path,
+def study_and_stimuli(
+    experiment: ExperimentArgument,
     data: DataArgument,
     seed: int | None,
     overrides: Mapping[str, Any] | None,
     engine: str | None = None,
 ) -> tuple[Study, Stimuli | None]:
-    if not isinstance(experiment, str | Path):
-        raise InputError(f"an experiment is a name or a path, not a {type(experiment).__name__}.")
     if data is None or isinstance(data, str | Path):
         return load_study(experiment, data, seed, overrides, engine), None
     study = load_study(experiment, None, seed, overrides, engine)
@@ -47,16 +48,16 @@ def _read(
 
 
 @contextmanager
-def _running() -> Iterator[None]:
+def running() -> Iterator[None]:
     try:
-        with sharing():
+        with sharing(), trimming():
             yield
     except MemoryError as error:
         raise SimulationError(f"out of memory. {error}") from None
 
 
 def simulate(
-    experiment: str | Path,
+    experiment: ExperimentArgument,
     data: DataArgument,
     out: Path | None,
     seed: int | None,
@@ -66,9 +67,10 @@ def simulate(
     progress: StudyProgress = lambda *_: None,
 ) -> Results:
     """Run an experiment and, if there is a folder, save its numbers. Nothing is drawn."""
-    study, given = _read(experiment, data, seed, overrides, engine)
-    with _running(), claimed(out, overwrite) if out else nullcontext() as staging:
-        results = run_study(study, given, progress)
+    study, given = study_and_stimuli(experiment, data, seed, overrides, engine)
+    with running(), claimed(out, overwrite) if out else nullcontext() as staging:
+        with spilling_to(staging):
+            results = run_study(study, given, progress)
         if given is not None:
             set_source(study.tree, Text.at(STIMULI_FILE, Location("data")), Location("data"))
             results.experiment = dump(study.tree)
@@ -78,7 +80,7 @@ def simulate(
 
 
 def run(
-    experiment: str | Path,
+    experiment: ExperimentArgument,
     data: DataArgument = None,
     out: str | Path | None = None,
     seed: int | None = None,
@@ -87,7 +89,7 @@ def run(
     *,
     overwrite: bool = False,
 ) -> Results:
-    """Run an experiment, given by its shipped name or its path.
+    """Run an experiment, given by its shipped name, by its path, or as a dict.
 
     `data` replaces the experiment's stimuli: a path, a source's name, an array or `Stimuli`.
     `engine` is "native" or "brian2"; by default it is the experiment's own, or else native.
@@ -102,12 +104,21 @@ def run(
 
 
 def validate(
-    experiment: str | Path, data: DataArgument = None, overrides: Mapping[str, Any] | None = None
+    experiment: ExperimentArgument,
+    data: DataArgument = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> None:
     """Raise `InputError` for the first fault that can be found without simulating."""
-    study, given = _read(experiment, data, None, overrides)
-    with _running():
-        check_study(study.variants, given, preview=True)
+    study, given = study_and_stimuli(experiment, data, None, overrides)
+    with running():
+        for setup in check_study(study.variants, given, preview=True)[0]:
+            for plan in setup.plans.values():
+                check_step(plan, setup.experiment.dt)
+
+
+def read(experiment: str | Path) -> dict[str, Any]:
+    """Return an experiment, with its models written in, as dicts to change and then to `run`."""
+    return load_study(experiment).tree
 
 
 def report(folder: str | Path) -> Path:
@@ -123,7 +134,7 @@ def load_stimuli(source: str | Path, settings: Mapping[str, Any] | None = None) 
         where = Location(f"--set {key}")
         override(tree, f"data.{key.removeprefix('data.')}", adopt(value, where), where)
     origin = Origin(tree["data"], tree.where)
-    with _running():
+    with running():
         data = fields.validate(Data, origin)
         stimuli = preparation.load(data, origin)
         assert stimuli is not None
@@ -131,7 +142,7 @@ def load_stimuli(source: str | Path, settings: Mapping[str, Any] | None = None) 
 
 
 def compare(
-    experiment: str | Path,
+    experiment: ExperimentArgument,
     data: DataArgument = None,
     overrides: Mapping[str, Any] | None = None,
     stimuli: int | None = None,
@@ -141,13 +152,13 @@ def compare(
 
     `stimuli` limits the phases that do not learn to so many, since Brian2 shows one at a time.
     """
-    study, given = _read(experiment, data, None, overrides)
-    with _running():
+    study, given = study_and_stimuli(experiment, data, None, overrides)
+    with running():
         return compare_engines(study, given, stimuli, progress)
 
 
 def export(
-    experiment: str | Path,
+    experiment: ExperimentArgument,
     out: str | Path,
     data: DataArgument = None,
     overrides: Mapping[str, Any] | None = None,
@@ -155,9 +166,9 @@ def export(
     seed: int | None = None,
 ) -> Path:
     """Write a Brian2 script and its arrays into a new folder, and return the script's path."""
-    study, given = _read(experiment, data, seed, overrides)
+    study, given = study_and_stimuli(experiment, data, seed, overrides)
     folder = Path(out).expanduser()
-    with _running(), fresh(folder), writing(folder):
+    with running(), fresh(folder), writing(folder):
         script, arrays = brian2_script(study, given, condition)
         np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
         (folder / "circuit.py").write_text(script, encoding="utf-8")

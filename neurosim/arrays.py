@@ -2,22 +2,48 @@
 
 from __future__ import annotations
 
+import hashlib
+import tempfile
 import zipfile
 import zlib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosim.errors import InputError
+from neurosim.errors import InputError, suggest
+from neurosim.texts import read_numbers
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
+_TABLES = (".csv", ".tsv", ".txt")
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat", *_TABLES)
+
+
+def _read_matlab(path: Path) -> dict[str, Array]:
+    from scipy.io import loadmat
+
+    try:
+        loaded = loadmat(path)
+    except NotImplementedError:
+        raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with -v7.") from None
+    except Exception as error:
+        raise InputError(f"{path} is not a whole MATLAB file: {error}.") from None
+    return {name: values for name, values in loaded.items() if not name.startswith("__")}
+
 
 def read_arrays(path: Path) -> Array | dict[str, Array]:
-    """Read an `.npy` file's array, or an `.npz` file's arrays by name. Pickles are refused."""
+    """Read an `.npy` or CSV file's array, or an `.npz` or `.mat` file's arrays by name.
+
+    Pickles are refused.
+    """
+    if path.suffix.lower() in _TABLES:
+        return read_numbers(path)
+    if path.suffix.lower() == ".mat":
+        return _read_matlab(path)
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
@@ -41,12 +67,63 @@ def real_numbers(values: Array, name: str) -> Array:
     return np.ascontiguousarray(values, dtype=np.float64)
 
 
-def read_array(path: Path) -> Array:
-    """Read one array of finite numbers from an `.npy` file."""
-    loaded = read_arrays(path)
-    if isinstance(loaded, dict):
-        raise InputError(f"{path} is an archive of arrays; save the one you mean with numpy.save.")
-    return real_numbers(loaded, path.name)
+def file_name(path: Path) -> str:
+    """Return what to call a file of numbers in a message."""
+    return "the array" if is_from_memory(path) else path.name
+
+
+def read_matrix(path: Path, name: str | None = None) -> Any:
+    """Read a file's only array, or the named one. One that was saved sparse stays so."""
+    loaded: Any = read_arrays(path)
+    if isinstance(loaded, dict) and {"format", "shape", "data"} <= loaded.keys():
+        from scipy.sparse import load_npz
+
+        loaded = load_npz(path)
+    elif isinstance(loaded, dict):
+        if name not in loaded and (name or len(loaded) != 1):
+            raise InputError(
+                f'{path} has no array "{name}".{suggest(name, loaded)}'
+                if name
+                else f"{path} holds {len(loaded)} arrays ({', '.join(loaded)}), where one is due."
+            )
+        loaded = loaded[name or next(iter(loaded))]
+    if isinstance(loaded, np.ndarray):
+        return real_numbers(loaded, file_name(path))
+    real_numbers((loaded := loaded.tocsr()).data, path.name)
+    return loaded
+
+
+def read_array(path: Path, name: str | None = None) -> Array:
+    """Read one array of finite numbers from an `.npy`, `.npz`, `.mat` or CSV file."""
+    loaded = read_matrix(path, name)
+    return loaded if isinstance(loaded, np.ndarray) else np.asarray(loaded.toarray(), float)
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="neurosim-arrays-")
+
+
+def as_file(values: Any) -> Path:
+    """Return a file that holds some numbers until the process ends, named by its content."""
+    try:
+        array = np.ascontiguousarray(values, np.float64)
+    except (ValueError, TypeError):
+        raise InputError("an array must hold only numbers, in rows of equal length.") from None
+    content = hashlib.sha256(str(array.shape).encode())
+    content.update(array.data)
+    path = Path(_scratch().name, f"array-{content.hexdigest()[:20]}.npy").resolve()
+    if not path.exists():
+        np.save(path, array)
+    return path
+
+
+def files_from_memory() -> list[Path]:
+    return [*Path(_scratch().name).resolve().iterdir()] if _scratch.cache_info().currsize else []
+
+
+def is_from_memory(path: Path) -> bool:
+    return path.parent.name.startswith("neurosim-arrays-")
 
 
 def as_picture(values: Array) -> Array:

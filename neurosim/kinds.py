@@ -1,4 +1,4 @@
-"""The seven kinds of plugin. Each is a frozen class whose fields are its YAML settings."""
+"""The eight kinds of plugin. Each is a frozen class whose fields are its YAML settings."""
 
 from __future__ import annotations
 
@@ -111,6 +111,16 @@ class Rule(Plugin):
         """Optional: raise `SettingError` if `count` stimuli of `shape` cannot be fitted."""
 
 
+class Bound(Plugin):
+    """Bounds or normalises weights each time that their rule has applied."""
+
+    category = "bound"
+
+    # The weight to keep, from the rule's `w`, the `old` one, and `own`, which is 1 from a unit to
+    # itself. It may read the settings, and reduce over a unit's inputs.
+    formula: ClassVar[str]
+
+
 class Function(Plugin):
     """A function for equations, as a formula in its arguments."""
 
@@ -155,6 +165,11 @@ class Figure(Plugin):
 
     category = "figure"
 
+    @classmethod
+    def suggest(cls, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Optional: return settings, by the figure's name, for an experiment that has none."""
+        return {}
+
     def size(self, results: Results) -> tuple[float, float]:
         """Return the width and the height that the panel wants, in inches."""
         return 4.0, 3.2
@@ -163,4 +178,13 @@ class Figure(Plugin):
         raise NotImplementedError
 
 
-CATEGORIES: tuple[type[Plugin], ...] = (Source, Layer, Weights, Rule, Function, Readout, Figure)
+CATEGORIES: tuple[type[Plugin], ...] = (
+    Source,
+    Layer,
+    Weights,
+    Rule,
+    Bound,
+    Function,
+    Readout,
+    Figure,
+)

@@ -133,7 +133,8 @@ def test_divergence_names_the_layer_the_time_and_the_cure(run):
     with pytest.raises(
         SimulationError, match=r'layer "a".* t = 3200 ms .*stimulus 1 .*dt = 100 ms'
     ):
-        run(one_layer(LEAKY, {"steps": 500}, dt=100), np.array([[0], [1]]))
+        hidden_leak = "drate/dt = (input - sign(rate) * abs(rate)) / 10"
+        run(one_layer(hidden_leak, {"steps": 500}, dt=100), np.array([[0], [1]]))
 
 
 @pytest.mark.parametrize(

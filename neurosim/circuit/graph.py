@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from neurosim.arrays import Shape
 from neurosim.circuit.operations import (
     Axes,
+    Circuit,
     Define,
     Learner,
     Operation,
@@ -18,6 +20,7 @@ from neurosim.circuit.operations import (
     reads,
     variables_in,
 )
+from neurosim.circuit.operators import Sparse
 from neurosim.equations.tree import Call, Expression, Symbol
 from neurosim.spec.origin import Origin
 
@@ -26,6 +29,7 @@ from neurosim.spec.origin import Origin
 class Graph:
     # Where the model's parameters were written.
     parameters: Origin
+    seed: int
     operations: dict[str, Operation] = field(default_factory=dict)
     states: dict[str, State] = field(default_factory=dict)
     learners: dict[str, Learner] = field(default_factory=dict)
@@ -35,6 +39,13 @@ class Graph:
     constants: dict[str, float] = field(default_factory=dict)
     memory: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
+    patterns: dict[str, Sparse] = field(default_factory=dict)
+    # The source of each delayed variable, and its lag in steps.
+    delays: dict[str, tuple[str, int]] = field(default_factory=dict)
+    connections: dict[str, tuple[str, str]] = field(default_factory=dict)
+    tied: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    # The shape of the layer whose units lie along each axis.
+    shapes: dict[str, Shape] = field(default_factory=dict)
     helpers: Counter[str] = field(default_factory=Counter)
 
     def add(self, variable: str, operation: Operation, origin: Origin, axes: Axes = ()) -> Symbol:
@@ -53,6 +64,12 @@ class Graph:
         self.axes[variable] = tuple(sorted({*before, *axes}))
         return self.axes[variable] != before
 
+    def fix(self, variable: str, values: Any, axes: Axes) -> Symbol:
+        """Add a variable whose values never change."""
+        self.memory[variable] = values
+        self.widen(variable, axes)
+        return Symbol(variable)
+
     def axes_of(self, expression: Expression | None) -> Axes:
         return tuple(sorted({a for v in variables_in(expression) for a in self.axes.get(v, ())}))
 
@@ -62,7 +79,7 @@ class Graph:
         try:
             order = list(TopologicalSorter(needs).static_order())
         except CycleError as error:
-            loop = [name for name in error.args[1][:-1] if "#" not in name]
+            loop = [name for name in error.args[1][:-1] if "#" not in name] or error.args[1][:-1]
             # Start at an equation, which is where the cure goes.
             first = next((n for n in loop if isinstance(self.operations[n], Define)), loop[0])
             loop = loop[loop.index(first) :] + loop[: loop.index(first)]
@@ -84,6 +101,9 @@ class Graph:
         if isinstance(operation, Reduce):
             axis = self._reduced_axis(operation)
             others = tuple(a for a in self.axes_of(operation.expression) if a != axis)
+            if axis in self.patterns:
+                # Each unit has other inputs, so even `sum(pre)` differs between them.
+                others = (axis.replace(":pre", ":post"),)
             return (*others, axis) if operation.keeps_axis else others
         return ()
 
@@ -139,3 +159,26 @@ class Graph:
                     operation, expression=lifted(operation.expression, name)
                 )
         self.sort()
+
+    def extent(self, axes: Axes) -> Shape:
+        if len(axes) == 2 and axes[1] in self.patterns:
+            return self.patterns[axes[1]].values.shape
+        return tuple(self.sizes[axis] for axis in axes) or (1,)
+
+    def finished(self) -> Circuit:
+        return Circuit(
+            {axis: shape for axis, shape in self.shapes.items() if ":" not in axis},
+            self.connections,
+            self.operations,
+            dict(sorted(self.states.items())),
+            self.learners,
+            self.axes,
+            self.sizes,
+            self.constants,
+            self.memory,
+            self.origins,
+            self.patterns,
+            self.tied,
+            {name: steps for name, (_, steps) in self.delays.items()},
+            {name: self.extent(axes) for name, axes in self.axes.items()},
+        )

@@ -7,13 +7,16 @@ are elementwise, and a name that starts with `$` is a constant, given to engines
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from neurosim.arrays import Shape
+from neurosim.circuit.operators import Operator, Sparse
+from neurosim.equations.calculus import substituted
 from neurosim.equations.tree import Expression, Symbol, symbols
-from neurosim.kinds import Layer, Rule
+from neurosim.kinds import Bound, Layer, Rule
 from neurosim.spec.origin import Origin
 
 STIMULUS = "#stimulus"
@@ -48,6 +51,11 @@ class Reduce:
 class Send:
     source: str
     weights: str
+    transposed: bool = False
+
+    @property
+    def route(self) -> str:
+        return self.weights + "ᵀ" * self.transposed
 
 
 @dataclass(frozen=True)
@@ -65,20 +73,52 @@ class Noise:
 
 @dataclass(frozen=True)
 class Clock:
-    """The number of steps since the last reset."""
+    """The number of steps since the last reset, or before this one in the present stimulus."""
+
+    since: Literal["reset", "stimulus"] = "reset"
 
 
-Operation = Define | Reduce | Send | Transform | Noise | Clock
+@dataclass(frozen=True)
+class Given:
+    """What a phase knows of each stimulus: a label's number or place, or a state to start from."""
+
+    sort: Literal["label", "category", "state"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The present frame of a movie. The last one stays."""
+
+    source: str
+    steps: int
+    frames: int
+
+
+@dataclass(frozen=True)
+class Past:
+    """Takes the oldest of the `length` values in a line, and puts the source's in its place."""
+
+    source: str
+    line: str
+    length: int
+
+
+Operation = Define | Reduce | Send | Transform | Noise | Clock | Given | Frame | Past
 
 
 @dataclass(frozen=True)
 class State:
-    """A variable that advances once a step: `change` is its derivative or its next value."""
+    """A variable that advances once a step: `change` is its slope or its next value."""
 
     change: Expression
     integrated: bool
     # None for a rule's variable, which is never reset.
     initial: Expression | None
+    # These are for a layer's differential equation, whose method may give it another slope.
+    method: str | None = None
+    derivative: Expression | None = None
+    time_constant: float = math.inf
 
     @property
     def reads(self) -> list[str]:
@@ -96,6 +136,8 @@ class Learner:
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     origin: Origin
+    # What NumPy applies after `update` or `fit`. Equations have theirs written in.
+    bounds: tuple[Bound, ...] = ()
 
 
 def variables_in(expression: Expression | None) -> list[str]:
@@ -110,7 +152,33 @@ def reads(operation: Operation) -> list[str]:
             return [operation.source, operation.weights]
         case Transform():
             return [operation.source, *filter(None, [operation.fitted])]
+        case Frame():
+            return [operation.source]
+        case Past():
+            return [operation.source, operation.line]
     return []
+
+
+def renamed(operation: Operation, names: Mapping[str, str]) -> Operation:
+    """Return an operation that reads other variables."""
+    if isinstance(operation, Define | Reduce):
+        others = {old: Symbol(names[old]) for old in symbols(operation.expression) if old in names}
+        return replace(operation, expression=substituted(operation.expression, others))
+    if isinstance(operation, Send | Transform):
+        return replace(operation, source=names.get(operation.source, operation.source))
+    return operation
+
+
+def upstream(operations: Mapping[str, Operation], variables: Iterable[str]) -> set[str]:
+    """Return some variables and all that their present values are computed from."""
+    found: set[str] = set()
+    pending = list(variables)
+    while pending:
+        if (variable := pending.pop()) not in found:
+            found.add(variable)
+            if variable in operations:
+                pending += reads(operations[variable])
+    return found
 
 
 def owner_of(variable: str) -> str:
@@ -132,9 +200,21 @@ class Circuit:
     # The memory before any phase. What is yet to be fitted is absent.
     memory: Memory
     origins: Mapping[str, Origin]
+    # The synapses that exist, by the pre axis of each sparse connection that has a rule.
+    patterns: Mapping[str, Sparse]
+    # The connection whose weights another uses, and whether it transposes them.
+    tied: Mapping[str, tuple[str, bool]]
+    # The steps by which each delayed variable lags its source.
+    delays: Mapping[str, int]
+    extents: Mapping[str, Shape]
+
+    def pattern(self, variable: str) -> Sparse | None:
+        """Return the synapses that a variable runs over, if they are sparse."""
+        axes = self.axes_of(variable) if variable in self.operations else self.axes[variable]
+        return self.patterns.get(max(axes)) if len(axes) == 2 else None
 
     def extent(self, variable: str) -> Shape:
-        return tuple(self.sizes[axis] for axis in self.axes[variable]) or (1,)
+        return self.extents[variable]
 
     def axes_of(self, name: str) -> Axes:
         """Return the axes that an operation runs over: its result's, and any that it reduces."""
@@ -156,12 +236,21 @@ class Circuit:
         return sorted({DT.name, *names} & self.constants.keys())
 
     def upstream(self, variables: Iterable[str]) -> set[str]:
-        """Return some variables and all that their present values are computed from."""
-        found: set[str] = set()
-        pending = list(variables)
-        while pending:
-            if (variable := pending.pop()) not in found:
-                found.add(variable)
-                if variable in self.operations:
-                    pending += reads(self.operations[variable])
-        return found
+        return upstream(self.operations, variables)
+
+    def history(self, variables: Iterable[str]) -> set[str]:
+        """Return all that some variables depend on, at this step or an earlier one."""
+        needed: set[str] = set()
+        fresh = self.upstream(variables)
+        while fresh:
+            needed |= fresh
+            states = [self.states[name] for name in fresh if name in self.states]
+            moving = [state for state in states if state.initial is not None]
+            fresh = self.upstream(name for state in moving for name in state.reads) - needed
+        return needed
+
+    def weights(self, connection: str, learned: Memory) -> Operator | None:
+        """Return a connection's weights, or None if they are yet to be fitted."""
+        owner, turned = self.tied.get(connection, (connection, False))
+        found: Operator | None = learned.get(f"{owner}.w") or self.memory.get(f"{owner}.w")
+        return found.transposed() if found and turned else found

@@ -24,7 +24,7 @@ class _ProbeScope(Scope):
 
     def symbol(self, name: str) -> Expression:
         variable = self.names.get(name)
-        if self.expanding or not isinstance(variable, Symbol):
+        if "." not in name or not isinstance(variable, Symbol):
             return super().symbol(name)
         layer = owner_of(name)
         size = self.graph.sizes[layer]

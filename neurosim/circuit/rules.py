@@ -2,37 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from neurosim.arrays import Array, Shape, read_array
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import Axes, Define, Learner, owner_of
-from neurosim.circuit.operators import Dense, LowRank, OneToOne
+from neurosim.circuit.operations import DT, Axes, Define, Learner, Reduce, owner_of
+from neurosim.circuit.operators import OneToOne, Plastic, Sparse
 from neurosim.circuit.scope import Scope, check_variable_name, read_equations
+from neurosim.circuit.units import coordinates, read_fitting
+from neurosim.equations.calculus import filled
 from neurosim.equations.parser import parse_expression
 from neurosim.equations.primitives import calculate
 from neurosim.equations.tree import Equation, Expression, Symbol, symbols
-from neurosim.errors import InputError, describe_shape, suggest
-from neurosim.spec.model import RuleSpec
+from neurosim.errors import suggest
+from neurosim.spec.model import BoundSpec, RuleSpec
 from neurosim.spec.origin import Origin
 
 
 def rule_equations(rule: RuleSpec, origin: Origin) -> tuple[Equation, ...]:
     return read_equations(rule.text, origin / "equations") if rule.text else ()
-
-
-def read_fitting(path: Path, shapes: list[Shape]) -> Array:
-    """Read an array that has one of some shapes."""
-    values = read_array(path)
-    if values.shape not in shapes:
-        wanted = " or ".join(dict.fromkeys(map(describe_shape, shapes)))
-        raise InputError(f"{path.name} is {describe_shape(values.shape)}, but must be {wanted}.")
-    return values
 
 
 def check_initial_names(names: Mapping[str, Any], states: list[str], origin: Origin) -> None:
@@ -61,17 +53,20 @@ class RuleBuilder:
     rule: RuleSpec
     parameters: Mapping[str, Any]
     origin: Origin
+    bounds: Sequence[BoundSpec] = ()
+    # All variables of layers, any of which a connection's rule may read as a third factor.
+    elsewhere: Sequence[str] = ()
 
     def learner(self, reads: tuple[str, ...], writes: tuple[str, ...]) -> None:
-        rule = self.rule
+        rule, bounds = self.rule, tuple(bound.plugin for bound in self.bounds)
         self.graph.learners[self.owner] = Learner(
-            rule.form, rule.plugin, rule.each_step, reads, writes, self.origin
+            rule.form, rule.plugin, rule.each_step, reads, writes, self.origin, bounds
         )
 
-    def on_layer(self, names: Mapping[str, Expression], shape: Shape, activity: str) -> None:
+    def on_layer(self, names: Mapping[str, Expression], activity: str) -> None:
         plugin = self.rule.plugin
         if self.rule.form == "equations":
-            self.add_equations(Scope, (self.owner,), names, shape)
+            self.add_equations(Scope, (self.owner,), names)
         elif plugin and self.rule.form == "fit" and plugin.variables:
             writes = tuple(f"{self.owner}.{name}" for name in plugin.variables)
             for variable in writes:
@@ -80,7 +75,7 @@ class RuleBuilder:
         else:
             raise self.origin.error(f'the rule "{self.rule.kind}" is for connections, not layers.')
 
-    def on_connection(self, names: Mapping[str, str], post_shape: Shape, activity: str) -> None:
+    def on_connection(self, names: Mapping[str, str], activity: str) -> None:
         """`names` gives the circuit's variable for `pre`, `post`, `post.slow` and the like."""
         weights = f"{self.owner}.w"
         if self.rule.plugin and self.rule.plugin.variables:
@@ -89,12 +84,19 @@ class RuleBuilder:
             self.learner((activity,), (weights,))
             return
         form = self.graph.memory[weights]
-        if isinstance(form, LowRank) or not (isinstance(form, Dense) or self.rule.text):
-            raise self.origin.error("this rule changes single weights, so they must be dense.")
+        if not isinstance(form, Plastic):
+            raise self.origin.error(
+                "this rule changes single weights, so they must be dense, sparse or one-to-one. "
+                "Low-rank weights and convolutions have no number for each synapse."
+            )
         post, pre = f"{self.owner}:post", f"{self.owner}:pre"
         if isinstance(form, OneToOne):
             pre = post
-        self.graph.sizes[post], self.graph.sizes[pre] = form.shape
+        elif isinstance(form, Sparse):
+            self.graph.patterns[pre] = form
+        for axis, layer in zip((pre, post), self.graph.connections[self.owner][::-1], strict=True):
+            self.graph.sizes[axis] = self.graph.sizes[layer]
+            self.graph.shapes[axis] = self.graph.shapes[layer]
         axes = tuple(dict.fromkeys([post, pre]))
         self.graph.widen(weights, axes)
         # Copies, so that every rule reads the values from before any rule applied.
@@ -104,15 +106,59 @@ class RuleBuilder:
             copy = Define(Symbol(variable), axis)
             copies[name] = self.graph.add(f"{self.owner}.#{name}", copy, self.origin, (axis,))
         if self.rule.form == "equations":
-            self.add_synapse_equations(axes, copies, post_shape)
+            self.add_synapse_equations(axes, copies | self.third_factors(post))
         elif "post" in names:
             self.learner((f"{self.owner}.#pre", f"{self.owner}.#post"), (weights,))
         else:
             raise self.origin.error('the rule reads the target\'s "rate", but it has none.')
 
-    def add_synapse_equations(
-        self, axes: Axes, copies: dict[str, Expression], shape: Shape
-    ) -> None:
+    def third_factors(self, axis: str) -> dict[str, Expression]:
+        """Return the `layer.variable`s that the rule reads: one value, or one for each target."""
+        graph, factors = self.graph, dict[str, Expression]()
+        for equation in rule_equations(self.rule, self.origin):
+            for name in symbols(equation.expression):
+                layer, copy = owner_of(name), f"{self.owner}.#{name}"
+                if layer in ("pre", "post") or name not in self.elsewhere:
+                    continue
+                graph.widen(name, (layer,))
+                if graph.sizes[layer] == 1:
+                    one = graph.helper(layer, Reduce("sum", Symbol(name), layer), self.origin)
+                    factors[name] = graph.add(copy, Define(one), self.origin)
+                elif graph.sizes[layer] == graph.sizes[axis]:
+                    factors[name] = graph.add(
+                        copy, Define(Symbol(name), axis), self.origin, (axis,)
+                    )
+                else:
+                    raise self.origin.error(
+                        f'to read "{name}", its layer must have 1 unit or as many as the target, '
+                        f"which has {graph.sizes[axis]}. Else connect it to an input of the target."
+                    )
+        return factors
+
+    def add_bounds(self, kind: type[Scope], axes: Axes) -> None:
+        """Write each bound into the weights' next value."""
+        graph, name, state = self.graph, f"{self.owner}.w", self.graph.states[f"{self.owner}.w"]
+        new = state.change
+        if state.integrated:
+            new = filled("w + dt * slope", w=Symbol(name), dt=DT, slope=new)
+        post, pre = (
+            graph.fix(
+                f"{self.owner}.#unit of {a}", coordinates("index", graph.shapes[a], None), (a,)
+            )
+            for a in (axes[0], axes[-1])
+        )
+        for index, bound in enumerate(self.bounds):
+            names = {
+                "w": graph.helper(self.owner, Define(new), self.origin),
+                "old": Symbol(name),
+                "own": filled("post == pre", post=post, pre=pre),
+            }
+            prefix = f"{self.owner}.bound {index}."
+            scope = kind(graph, self.owner, axes, names, dict(bound.plugin), self.origin, prefix)
+            new = scope.checked(bound.plugin.formula)
+        graph.states[name] = replace(state, change=new, integrated=False)
+
+    def add_synapse_equations(self, axes: Axes, copies: dict[str, Expression]) -> None:
         forms = {e.target: e.form for e in rule_equations(self.rule, self.origin)}
         if forms.get("w", "defined") == "defined":
             raise self.origin.error('a rule must change the weights: "w <- …" or "dw/dt = …".')
@@ -122,11 +168,12 @@ class RuleBuilder:
             for name in ["pre", "post", *forms]:
                 check_variable_name(name, self.parameters, self.origin / "equations")
         names = copies | {name: Symbol(f"{self.owner}.{name}") for name in forms}
-        self.add_equations(Scope if len(axes) == 2 else _OneToOneScope, axes, names, shape)
+        kind = Scope if len(axes) == 2 else _OneToOneScope
+        self.add_equations(kind, axes, names)
+        if self.bounds:
+            self.add_bounds(kind, axes)
 
-    def add_equations(
-        self, kind: type[Scope], axes: Axes, names: Mapping[str, Expression], shape: Shape
-    ) -> None:
+    def add_equations(self, kind: type[Scope], axes: Axes, names: Mapping[str, Expression]) -> None:
         plugin = self.rule.plugin
         settings = dict(plugin) if plugin else self.parameters
         prefix = f"{self.owner}." if plugin else ""
@@ -146,24 +193,30 @@ class RuleBuilder:
         check_initial_names(initial, own, self.origin)
         for name in own:
             with (self.origin / "initial" / name).blamed():
-                self.start(name, initial.get(name, 0), axes, shape, {**self.parameters, **settings})
+                self.start(name, initial.get(name, 0), axes, {**self.parameters, **settings})
         self.learner((), tuple(f"{self.owner}.{name}" for name in states))
 
     def start(
-        self,
-        name: str,
-        value: Path | str | float,
-        axes: Axes,
-        shape: Shape,
-        known: Mapping[str, Any],
+        self, name: str, value: Path | str | float, axes: Axes, known: Mapping[str, Any]
     ) -> None:
-        variable = f"{self.owner}.{name}"
+        graph, variable = self.graph, f"{self.owner}.{name}"
         if not isinstance(value, Path):
-            self.graph.memory[variable] = np.array([calculate(parse_expression(str(value)), known)])
+            graph.memory[variable] = np.array([calculate(parse_expression(str(value)), known)])
             return
-        extent = tuple(self.graph.sizes[axis] for axis in axes)
-        values = read_fitting(value, [shape, extent[:1], extent])
-        kept = axes if values.shape == extent else axes[:1]
-        self.graph.widen(variable, kept)
-        # With room for the pre axis, should the variable turn out to need it.
-        self.graph.memory[variable] = values.reshape(extent[0], -1)
+        sizes = tuple(graph.sizes[axis] for axis in axes)
+        values = read_fitting(value, [graph.shapes[axes[0]], sizes[:1], sizes])
+        graph.widen(variable, axes if values.shape == sizes else axes[:1])
+        graph.memory[variable] = values.reshape(sizes[0], -1)
+
+
+def size_rule_variables(graph: Graph) -> None:
+    """Spread each first value over the axes that its variable has turned out to need."""
+    for name in graph.states:
+        if isinstance(value := graph.memory.get(name), np.ndarray):
+            axes = graph.axes[name]
+            if len(axes) < 2:
+                graph.memory[name] = np.broadcast_to(value.ravel(), graph.extent(axes))
+                continue
+            value = np.broadcast_to(value, [graph.sizes[axis] for axis in axes])
+            pattern = graph.patterns.get(axes[1])
+            graph.memory[name] = value[pattern.targets, pattern.sources] if pattern else value

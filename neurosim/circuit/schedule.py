@@ -14,7 +14,10 @@ from enum import IntEnum
 from neurosim.circuit.operations import (
     Circuit,
     Clock,
+    Frame,
+    Given,
     Noise,
+    Past,
     Transform,
     owner_of,
     reads,
@@ -32,7 +35,7 @@ class Pace(IntEnum):
 
     FIXED = 0  # given the stimulus
     STIMULUS = 1  # with weights that learn once a stimulus
-    STEP = 2  # between steps, with weights or noise
+    STEP = 2  # between steps, with weights, noise, frames or segments
     STATE = 3  # within a step
 
 
@@ -47,6 +50,8 @@ class Schedule:
     # The rounds of a reset. The states of one round take their values together.
     resets: tuple[Mapping[str, Expression], ...]
     states: tuple[str, ...]
+    # The states that a step assigns. A delay's line changes by itself.
+    advancing: tuple[str, ...]
     # The variables of the equation rules that learn, under LEARN_STEP and LEARN_STIMULUS.
     rules: Mapping[int, tuple[str, ...]]
     # The learners that have a NumPy rule.
@@ -64,23 +69,11 @@ class Schedule:
         return bool(self.updates or any(self.rules.values()))
 
 
-def _needed(circuit: Circuit, roots: Iterable[str]) -> set[str]:
-    """Return all that some variables depend on, at this step or an earlier one."""
-    needed: set[str] = set()
-    fresh = circuit.upstream(roots)
-    while fresh:
-        needed |= fresh
-        states = [circuit.states[name] for name in fresh if name in circuit.states]
-        moving = [state for state in states if state.initial is not None]
-        fresh = circuit.upstream(name for state in moving for name in state.reads) - needed
-    return needed
-
-
 def _inputs(expressions: Iterable[Expression | None]) -> list[str]:
     return [name for expression in expressions for name in variables_in(expression)]
 
 
-def _reset_rounds(circuit: Circuit, states: Sequence[str]) -> list[dict[str, Expression]]:
+def reset_rounds(circuit: Circuit, states: Sequence[str]) -> list[dict[str, Expression]]:
     """Order initial values by what they read. Those that read each other find zeros."""
     initial = {name: circuit.states[name].initial or Number(0) for name in states}
     waits = {name: circuit.upstream(variables_in(initial[name])) & set(states) for name in states}
@@ -120,10 +113,10 @@ def make_schedule(
             inputs = _inputs(circuit.states[name].change for name in learner.writes)
         wanted[AFTER if learner.each_step else OBSERVE] += inputs
 
-    needed = _needed(circuit, [*wanted[AFTER], *wanted[OBSERVE]])
+    needed = circuit.history([*wanted[AFTER], *wanted[OBSERVE]])
     states = [n for n, state in circuit.states.items() if n in needed and state.initial is not None]
     pace |= dict.fromkeys(states, Pace.STATE)
-    resets = _reset_rounds(circuit, states)
+    resets = reset_rounds(circuit, states)
     at = {
         STEP: circuit.upstream(_inputs(circuit.states[name].change for name in states)),
         AFTER: circuit.upstream(wanted[AFTER]),
@@ -138,14 +131,15 @@ def make_schedule(
         if name not in needed:
             continue
         paces = [pace.get(source, Pace.FIXED) for source in reads(operation)]
-        if isinstance(operation, Clock | Noise):
-            paces.append(Pace.STATE if isinstance(operation, Clock) else Pace.STEP)
+        if operation == Clock() or isinstance(operation, Past):
+            paces.append(Pace.STATE)
+        elif isinstance(operation, Clock | Noise | Frame):
+            paces.append(Pace.STEP)
         # Synapses are too many to keep for all stimuli, and the engine must test `until` itself.
         if name == until or circuit.has_synapses(name):
             paces.append(Pace.STIMULUS)
-        if not (
-            hoist or name in outside or isinstance(getattr(operation, "expression", None), Symbol)
-        ):
+        copies = isinstance(getattr(operation, "expression", None), Symbol)
+        if not (hoist or copies or name in outside or isinstance(operation, Given)):
             paces.append(Pace.STIMULUS)
         pace[name] = max(paces, default=Pace.FIXED)
         mask = sum(moment for moment, names in at.items() if name in names)
@@ -161,6 +155,7 @@ def make_schedule(
             back.append(name)
         else:
             moments[name] = _without_repeats(mask, pace[name])
+    lines = {past.line for past in circuit.operations.values() if isinstance(past, Past)}
     updates = tuple(name for name in sorted(learn) if circuit.learners[name].form == "update")
     return Schedule(
         tuple(front),
@@ -168,6 +163,7 @@ def make_schedule(
         tuple(back),
         tuple(resets),
         tuple(states),
+        tuple(name for name in states if name not in lines),
         rules,
         updates,
         until,

@@ -3,21 +3,38 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import count
+from typing import Any, Self
 
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import DT, Axes, Clock, Define, Noise, Reduce, State
+from neurosim.circuit.operations import DT, Axes, Clock, Define, Given, Noise, Reduce, State
+from neurosim.circuit.units import coordinates, drawn, read_fitting
+from neurosim.equations.calculus import filled
 from neurosim.equations.parser import EquationError, parse_equations, parse_expression
 from neurosim.equations.primitives import CONSTANTS, PRIMITIVES, REDUCTIONS, calculate
 from neurosim.equations.tree import Call, Equation, Expression, Number, Symbol
 from neurosim.errors import InputError, suggest
 from neurosim.hooks import registry
 from neurosim.kinds import Function
+from neurosim.sharing import shared
+from neurosim.spec.fields import existing_path, is_array
 from neurosim.spec.origin import Origin
+from neurosim.spec.parameters import without_dollars
 
 RESERVED = {"t": "the time", "dt": "the time step", "xi": "noise"}
+_MAX_EXPANSIONS = 8
+# The functions that are not arithmetic, and the method of `Scope` that lowers each.
+_SPECIAL = {
+    "choose": "choice",
+    "uniform": "draw",
+    "normal": "draw",
+    "index": "place",
+    "position": "place",
+    "label": "label",
+    "category": "label",
+}
 
 
 def read_equations(text: str, origin: Origin) -> tuple[Equation, ...]:
@@ -51,15 +68,23 @@ class Scope:
     target: str = ""
     expanding: tuple[str, ...] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
+    # The method of a layer's differential equations.
+    method: str | None = None
+    draws: Iterator[int] = field(default_factory=count)
+
+    def of(self, target: str, origin: Origin) -> Self:
+        """Return the scope for one variable, whose noise and draws are its own."""
+        return replace(self, origin=origin, target=target, draws=count())
 
     def add_equation(self, equation: Equation, origin: Origin, initial: Expression | None) -> None:
         variable = f"{self.owner}.{equation.target}"
         here = origin.line(equation.line)
-        value = replace(self, origin=here, target=equation.target).checked(equation.expression)
+        value = self.of(equation.target, here).checked(equation.expression)
         if equation.form == "defined":
             self.graph.add(variable, Define(value), here)
         else:
-            self.graph.states[variable] = State(value, equation.form == "integrated", initial)
+            method = self.method if (integrated := equation.form == "integrated") else None
+            self.graph.states[variable] = State(value, integrated, initial, method)
             self.graph.origins[variable] = here
 
     def checked(self, expression: Expression | str) -> Expression:
@@ -74,8 +99,9 @@ class Scope:
         if isinstance(expression, Symbol):
             return self.symbol(expression.name)
         name, count = expression.function, len(expression.arguments)
-        if name == "choose":
-            return self.choice(expression)
+        if name in _SPECIAL:
+            lowered: Expression = getattr(self, _SPECIAL[name])(expression)
+            return lowered
         if name in REDUCTIONS and (count == 1 or name not in PRIMITIVES):
             return self.reduction(expression)
         if name not in PRIMITIVES:
@@ -89,11 +115,8 @@ class Scope:
         if name in self.names:
             return self.names[name]
         if name in self.parameters:
-            if not isinstance(value := self.parameters[name], int | float) and not self.prefix:
-                raise (self.graph.parameters / name).error(
-                    f'the parameter "{name}" must be a number, or a time in ms or s, not '
-                    f"{value!r}. It is used at {self.origin.where}."
-                )
+            if not isinstance(self.parameters[name], int | float) and not self.prefix:
+                return self.varying(name)
             self.graph.constants[f"${self.prefix}{name}"] = calculate(Symbol(name), self.parameters)
             return Symbol(f"${self.prefix}{name}")
         if name in CONSTANTS:
@@ -107,6 +130,59 @@ class Scope:
             draw = self.graph.add(variable, Noise(), self.origin, self.axes)
             return Call("/", (draw, Call("sqrt", (DT,))))
         raise InputError(f'"{name}" is not a parameter, a variable or an input.{self.hint(name)}')
+
+    def varying(self, name: str) -> Expression:
+        """Lower a parameter that is an array, with a value for each unit, or an expression."""
+        graph, value = self.graph, self.parameters[name]
+        variable, here = f"{self.owner}.#${name}", graph.parameters / name
+        if variable in graph.axes:
+            return Symbol(variable)
+        if name in self.expanding or len(self.expanding) > _MAX_EXPANSIONS:
+            raise here.error(f'the parameter "{name}" is defined by itself, or too deeply.')
+        try:
+            if is_array(value) and self.axes:
+                shapes = [graph.shapes[self.axes[0]], (graph.sizes[self.axes[0]],)]
+                values = read_fitting(existing_path(value), shapes)
+                return graph.fix(variable, values.reshape(-1), self.axes[:1])
+            if not isinstance(value, str) or (
+                value.isidentifier() and value not in self.parameters
+            ):
+                raise InputError(
+                    f"it must be a number, a time in ms or s, an array or an expression, not "
+                    f"{value!r:.60}."
+                )
+            scope = replace(self.of(f"${name}", here), expanding=(*self.expanding, name))
+            lowered = scope.lower(parse_expression(without_dollars(value)))
+        except InputError as error:
+            if error.where:
+                raise
+            raise here.error(
+                f'the parameter "{name}": {error.message} It is used at {self.origin.where}.'
+            ) from None
+        return graph.add(variable, Define(lowered), here)
+
+    def draw(self, call: Call) -> Expression:
+        if len(call.arguments) != 2 or call.keywords or not self.axes:
+            raise InputError("write uniform(low, high) or normal(mean, sd), where there are units.")
+        graph, name = self.graph, f"{self.owner}.#draw {next(self.draws)} of {self.target}"
+        values = shared(drawn, call.function, graph.extent(self.axes), graph.seed, name)
+        a, b = map(self.lower, call.arguments)
+        template = "a + (b - a) * x" if call.function == "uniform" else "a + b * x"
+        return filled(template, a=a, b=b, x=graph.fix(name, values, self.axes))
+
+    def place(self, call: Call) -> Expression:
+        if len(call.arguments) > 1 or call.keywords or not self.axes:
+            raise InputError(f"write {call.function}() or {call.function}(axis), in a layer.")
+        axis = calculate(call.arguments[0], self.parameters) if call.arguments else None
+        values = shared(coordinates, call.function, self.graph.shapes[self.axes[0]], axis)
+        return self.graph.fix(f"{self.owner}.#{call.function} {axis}", values, self.axes[:1])
+
+    def label(self, call: Call) -> Expression:
+        match call.arguments:
+            case (Symbol(name),) if not call.keywords:
+                given = Given("label" if call.function == "label" else "category", name)
+                return self.graph.add(f"{self.owner}.#{call.function} {name}", given, self.origin)
+        raise InputError(f"{call.function}() takes the name of one of the stimuli's labels.")
 
     def hint(self, name: str) -> str:
         if name == "post" and "pre" in self.names:
@@ -157,7 +233,7 @@ class Scope:
 
     def macro(self, call: Call) -> Expression:
         name = call.function
-        built_in = ["choose", *REDUCTIONS, *filter(str.isalpha, PRIMITIVES)]
+        built_in = [*_SPECIAL, *REDUCTIONS, *filter(str.isalnum, PRIMITIVES)]
         if "." in name:
             hint = suggest(name.partition(".")[2].replace("imum", ""), built_in)
             raise InputError(f'"{name}" is not a function: equations have no modules.{hint}')

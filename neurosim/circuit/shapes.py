@@ -31,6 +31,9 @@ def layer_named(model: Model, reference: str, origin: Origin) -> str:
 def layer_shapes(model: Model, origin: Origin, stimulus: Shape) -> dict[str, Shape]:
     shapes: dict[str, Shape] = {}
 
+    def shown(name: str) -> Shape:
+        return (stimulus[1:] or (1,)) if model.layers[name].frame else stimulus
+
     def shape_of(name: str, waiting: tuple[str, ...]) -> Shape:
         if name in shapes:
             return shapes[name]
@@ -46,7 +49,7 @@ def layer_shapes(model: Model, origin: Origin, stimulus: Shape) -> dict[str, Sha
             other = layer_named(model, other, here / ("shape" if layer.shape else "from"))
             shape = shape_of(other, (*waiting, name))
         else:
-            shape = stimulus
+            shape = shown(name)
         if layer.plugin:
             with here.blamed():
                 shape = tuple(layer.plugin.output_shape(shape))
@@ -56,7 +59,7 @@ def layer_shapes(model: Model, origin: Origin, stimulus: Shape) -> dict[str, Sha
     for name in model.layers:
         shape_of(name, ())
     for name, layer in model.layers.items():
-        here, fed = origin / "layers" / name, stimulus if layer.kind else shapes[name]
+        here, fed = origin / "layers" / name, shown(name) if layer.kind else shapes[name]
         if layer.source:
             fed = shapes[layer_named(model, layer.source, here / "from")]
         if not layer.plugin and math.prod(fed) != math.prod(shapes[name]):
@@ -75,16 +78,18 @@ def _drawn(plugin: Weights, post: Shape, pre: Shape, seed: int, name: str) -> Op
 def check_weights(weights: object, ends: tuple[str, str], shapes: dict[str, Shape]) -> Operator:
     if not isinstance(weights, Operator):
         raise InputError(
-            f"its plugin gave a {type(weights).__name__}, where Dense, LowRank or OneToOne is due."
+            f"its plugin gave a {type(weights).__name__}, where a form such as Dense is due."
         )
     wanted = tuple(math.prod(shapes[end]) for end in ends)
     if weights.shape != wanted:
         hint = " Transpose them." if weights.shape == wanted[::-1] else ""
+        if weights.shape == (wanted[0] + 1, wanted[1]):
+            hint = " Is their first row a header of numbers?"
         raise InputError(
             f'the weights are {describe_shape(weights.shape)}, but from "{ends[1]}" to '
             f'"{ends[0]}" they must be {describe_shape(wanted)} (post × pre).{hint}'
         )
-    if not all(np.isfinite(array).all() for array in weights.arrays()):
+    if not all(np.isfinite(array).all() for array in weights.numbers().values()):
         raise InputError("its plugin gave weights that are not finite.")
     return weights
 
@@ -100,12 +105,16 @@ def blank_shape(model: Model, origin: Origin) -> Shape:
     inputs = {name: layer for name, layer in model.layers.items() if layer.kind == "input"}
     for layer in inputs.values():
         if isinstance(layer.shape, tuple):
-            return layer.shape
+            return (1, *layer.shape) if layer.frame else layer.shape
     for layer in model.layers.values():
         if layer.source in inputs and isinstance(layer.shape, tuple):
             return layer.shape
     for name, connection in model.connections.items():
-        if connection.weights and owner_of(connection.source) in inputs:
+        if (
+            connection.weights
+            and connection.weights.plugin
+            and owner_of(connection.source) in inputs
+        ):
             here = origin / "connections" / name
             ends = layer_named(model, connection.to, here / "to"), owner_of(connection.source)
             shapes = layer_shapes(model, origin, (1,))

@@ -17,7 +17,7 @@ from neurosim.errors import InputError, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.kinds import CATEGORIES, Readout
 from neurosim.results.collection import Results
-from neurosim.results.tables import format_number
+from neurosim.results.tables import format_number, least_mean_most
 from neurosim.running.comparison import Comparison
 from neurosim.running.study import StudyProgress
 from neurosim.spec.document import read
@@ -79,8 +79,7 @@ def show_results(results: Results) -> None:
         arrays = table("Recording", "Shape", "Least", "Mean", "Most")
         for name, array in recorded.items():
             shape = ", ".join(f"{dimension}: {size}" for dimension, size in array.sizes.items())
-            values = (format_number(float(x)) for x in (array.min(), array.mean(), array.max()))
-            arrays.add_row(name, shape, *values)
+            arrays.add_row(name, shape, *map(format_number, least_mean_most(array.values)))
         console().print(arrays)
     for claim in results.claims:
         verdict = Text("holds", "blue") if claim.holds else Text("FAILS", "bold red")

@@ -48,7 +48,9 @@ def compute(
                 result = _reduce(operation, result, circuit.sizes[operation.axis])
         case Send():
             with np.errstate(all="ignore"):
-                result = memory[operation.weights].astype(dtype).apply(values[operation.source])
+                weights = memory[operation.weights].astype(dtype)
+                weights = weights.transposed() if operation.transposed else weights
+                result = weights.apply(values[operation.source])
         case Transform():
             source = values[operation.source]
             with circuit.origins[name].blamed():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.circuit.operations import Circuit, Memory, Send
 from neurosim.circuit.schedule import Schedule
+from neurosim.memory import allocate
 from neurosim.stimuli.selection import Presentations
 
 # A state beyond this has diverged. It is within the range of single precision.
@@ -22,6 +24,22 @@ class Tap(NamedTuple):
 
     variable: str
     period: int = 0
+    # The flat indices to keep, if not all.
+    units: tuple[int, ...] | None = None
+    # Whether the steps count through the whole phase, and rules apply first. It is for weights.
+    overall: bool = False
+
+
+class Swing(NamedTuple):
+    """What was seen of a state's overshoots. Their sizes are shares of the state's own."""
+
+    windows: float
+    swinging: float
+    damped: float
+    sustained: float
+    # Where the worst was.
+    stimulus: float
+    clock: float
 
 
 @dataclass(frozen=True)
@@ -35,6 +53,8 @@ class Task:
     fixed: Mapping[str, Array]
     presentations: Presentations
     stimulus_count: int
+    # The steps that have passed when each stimulus's states are reset.
+    clocks: Array
     taps: Sequence[Tap]
     dt: float
     dtype: np.dtype[Any]
@@ -47,10 +67,24 @@ class Task:
     progress: Callable[[float], None]
 
     @property
-    def sent(self) -> list[str]:
-        """The weights that carry activity during the steps."""
+    def sent(self) -> list[Send]:
+        """What carries activity during the steps."""
         operations = (self.circuit.operations[name] for name in self.schedule.moments)
-        return [operation.weights for operation in operations if isinstance(operation, Send)]
+        return [operation for operation in operations if isinstance(operation, Send)]
+
+    @property
+    def patience(self) -> int:
+        """The steps for which states must stay steady, so that nothing is still on its way."""
+        delays = (self.circuit.delays.get(name, 0) for name in self.schedule.states)
+        return max([1, *delays]) if self.steady else 1
+
+    def room_for(self, tap: Tap) -> Array:
+        """Return an empty (stimuli, times, entries) recording."""
+        count, steps = self.stimulus_count, self.steps
+        if tap.overall:
+            count, steps = 1, steps * len(self.presentations.stimuli)
+        entries = len(tap.units) if tap.units else math.prod(self.circuit.extent(tap.variable))
+        return allocate((count, steps // tap.period if tap.period else 1, entries), self.dtype)
 
     @property
     def learning(self) -> list[str]:
@@ -65,6 +99,10 @@ class Outcome:
     steps_taken: Array
     stopped: Array
     learned: Memory
+    # The steps since the last reset, at the end of each stimulus; and the steps of the phase.
+    clocks: Array
+    total_steps: int
+    swings: Sequence[tuple[str, Swing]] = ()
 
 
 class Divergence(Exception):

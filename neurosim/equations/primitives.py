@@ -40,6 +40,7 @@ _UFUNCS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "sqrt": np.sqrt,
     "exp": np.exp,
+    "expm1": np.expm1,
     "log": np.log,
     "sin": np.sin,
     "cos": np.cos,

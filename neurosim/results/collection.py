@@ -10,6 +10,7 @@ from neurosim.errors import InputError, suggest
 from neurosim.spec.study import NO_FOLD
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from xarray import DataArray
 
 # The dimensions of the table of points, in the order in which they lead an array.
@@ -88,6 +89,18 @@ class Results(Arrays):
     def summary(self) -> dict[str, float]:
         """The headline numbers: means over seeds, of the first condition unless one is named."""
         return {headline.name: headline.value for headline in self.headlines}
+
+    @property
+    def figures(self) -> Mapping[str, Figure]:
+        """The Matplotlib figures, by name. Each is drawn when it is asked for."""
+        from neurosim.results.notebook import Figures
+
+        return Figures(self)
+
+    def _repr_html_(self) -> str:
+        from neurosim.results.notebook import as_html
+
+        return as_html(self)
 
     def under(self, conditions: Sequence[str]) -> Results:
         """Return the same results with only some conditions, in the order given."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,8 +105,8 @@ def _save_animation(figure: Figure, animations: list[Animation], path: Path) -> 
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
-def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> float:
-    """Save a figure's files, and return its width in inches."""
+def compose(spec: FigureSpec, results: Results) -> tuple[Figure, list[Animation], list[list[Any]]]:
+    """Return a figure, what moves in it, and the points of its curves."""
     shown = [
         results.under(panel.conditions) if panel.conditions else results for panel in spec.panels
     ]
@@ -123,6 +124,19 @@ def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> 
                 animations.append(animation)
             rows += _curves(letter, canvas)
         _plain_log_ticks(figure)
+    return figure, animations, rows
+
+
+def as_png(figure: Figure) -> bytes:
+    with styled():
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+    return buffer.getvalue()
+
+
+def draw_figure(spec: FigureSpec, results: Results, folder: Path, name: str) -> float:
+    """Save a figure's files, and return its width in inches."""
+    figure, animations, rows = compose(spec, results)
+    with styled():
         if rows:
             header = ["panel", "axes", "curve", "x_label", "x", "y_label", "y"]
             write_table(folder / f"{name}.csv", header, rows)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from neurosim.arrays import files_from_memory
 from neurosim.errors import InputError, NeurosimError
 from neurosim.results.collection import Claim, Headline, Results
 from neurosim.results.netcdf import read_arrays, write_arrays
@@ -90,6 +91,10 @@ def save(results: Results, given: Stimuli | None, staging: Path, outdated: list[
     with writing(folder):
         write_arrays(results, staging / "results.nc")
         write_readouts(results, staging / "readouts.csv")
+        for path in files_from_memory():
+            if str(path) in results.experiment:
+                shutil.copy(path, staging)
+                results.experiment = results.experiment.replace(str(path), path.name)
         (staging / "experiment.yaml").write_text(results.experiment, encoding="utf-8")
         _write_json(staging / "summary.json", results.summary)
         if given is not None:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from neurosim import memory
+
 if TYPE_CHECKING:
     from xarray import DataArray, Variable
 
@@ -32,6 +34,7 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
     groups: dict[str, dict[str, Variable]] = {}
     coordinates: dict[str, dict[str, Variable]] = {}
     used: dict[tuple[str, str], list[tuple[object, ...]]] = {}
+    large: dict[tuple[str, str], Variable] = {}
     for key, array in arrays.items():
         group, _, name = key.rpartition("/")
         group = group or _READOUTS
@@ -50,20 +53,54 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
         names = json.dumps({new: old for old, new in stored.items()})
         variable = renamed.variable.copy(deep=False)
         variable.attrs = {**variable.attrs, "names": names}
+        own = groups.setdefault(group, {})
+        coordinates.setdefault(group, {}).update(
+            {str(n): c.variable for n, c in renamed.coords.items()}
+        )
+        if variable.nbytes > memory.LARGE and variable.dtype.kind == "f":
+            variable.attrs["coordinates"] = " ".join(
+                str(c) for c in renamed.coords if c not in renamed.dims
+            )
+            large[group, name] = variable
+            continue
         # Compression is slow on dense numbers, but sparse codes and padding shrink a hundredfold.
         if variable.size > 10_000 and variable.dtype.kind in "fiub":
             sample = variable.values.flat[:: variable.size // 1000 + 1]
             if len(set(sample[sample == sample])) < 200:
                 variable.encoding = {"zlib": True, "complevel": 1}
-        groups.setdefault(group, {})[name] = variable
-        coordinates.setdefault(group, {}).update(
-            {str(n): c.variable for n, c in renamed.coords.items()}
-        )
+        own[name] = variable
     xr.Dataset(attrs={"order": json.dumps(list(arrays))}).to_netcdf(path, engine="h5netcdf")
     for group, variables in groups.items():
         xr.Dataset(variables, coordinates[group]).to_netcdf(
             path, "a", group=group, engine="h5netcdf"
         )
+    for (group, name), variable in large.items():
+        _write_in_blocks(path, group, name, variable)
+
+
+def _write_in_blocks(path: Path, group: str, name: str, variable: Variable) -> None:
+    import h5netcdf
+
+    with h5netcdf.File(path, "a") as file:
+        for dimension, size in variable.sizes.items():
+            if dimension not in file[group].dimensions:
+                file[group].dimensions[dimension] = size
+        stored = file[group].create_variable(name, variable.dims, variable.dtype)
+        stored.attrs.update({key: value for key, value in variable.attrs.items() if value})
+        memory.copy_into(stored, variable.values)
+
+
+def _loaded(array: DataArray, path: Path, place: str) -> DataArray:
+    """Read an array or, if it is large and lies in the file in one piece, map it."""
+    import h5py
+
+    if array.nbytes > memory.LARGE:
+        with h5py.File(path) as file:
+            offset = file[place].id.get_offset()
+        if offset:
+            with path.open("rb") as raw:
+                array = array.copy(False, memory.mapped(raw, array.shape, array.dtype, offset))
+    return array.load()
 
 
 def read_arrays(path: Path) -> dict[str, DataArray]:
@@ -76,7 +113,8 @@ def read_arrays(path: Path) -> dict[str, DataArray]:
             group, _, name = key.rpartition("/")
             array = opened[f"/{group or _READOUTS}"][name]
             names = json.loads(array.attrs["names"])
-            array = array.drop_vars(array.coords.keys() - names.keys()).load()
+            array = array.drop_vars(array.coords.keys() - names.keys())
+            array = _loaded(array, path, f"{group or _READOUTS}/{name}")
             array = array.rename({old: new for old, new in names.items() if old != new})
             array.attrs = {k: v for k, v in array.attrs.items() if k != "names"}
             arrays[key] = array.drop_encoding()

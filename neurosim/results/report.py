@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from neurosim.errors import NeurosimError, describe_shape
+from neurosim.memory import trimming
 from neurosim.results.collection import Results
 from neurosim.results.diagram import Diagram, lay_out
 from neurosim.results.drawing import SUFFIXES, draw_figure
-from neurosim.results.folder import writing
+from neurosim.results.folder import load, writing
+from neurosim.results.presentation import presentation_of
 from neurosim.results.tables import format_number
-from neurosim.spec.document import Tree, dump
-from neurosim.spec.experiment import FigureSpec, Presentation
-from neurosim.spec.fields import validate
-from neurosim.spec.origin import Origin
+from neurosim.spec.document import dump
+from neurosim.spec.experiment import FigureSpec
 from neurosim.spec.study import Study, load_study
 
 
@@ -36,15 +36,6 @@ class _Circuit:
     conditions: list[str]
     model: dict[str, Any]
     diagram: Diagram
-
-
-def presentation_of(study: Study) -> Presentation:
-    """Check only the words and figures, so that a report needs none of the run's input files."""
-    document = study.variants[0].origin.value
-    part = Tree(document.where)
-    for key in document.keys() & Presentation.model_fields.keys():
-        part.put(key, document[key], document.places[key])
-    return validate(Presentation, Origin(part, part.where))
 
 
 def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Picture:
@@ -86,6 +77,7 @@ def _parameters(study: Study, results: Results) -> dict[str, list[str]]:
                 array = results[f"parameters/{name}"]
                 array = array.sel(condition=variant.condition) if variant.condition else array
                 value = f"{float(array.mean()):.4g}"
+            value = _settings(_file_names(value))
             table.setdefault(name, [""] * len(study.variants))[column] = str(value)
     return table
 
@@ -124,7 +116,7 @@ def write_report(results: Results, folder: Path) -> Path:
     import jinja2
 
     study = load_study(folder / "experiment.yaml")
-    presentation = presentation_of(study)
+    presentation = presentation_of(study, results)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("neurosim.results", "."),
         autoescape=True,
@@ -132,7 +124,7 @@ def write_report(results: Results, folder: Path) -> Path:
         lstrip_blocks=True,
     )
     environment.filters.update(number=format_number, shape=describe_shape, settings=_settings)
-    with writing(folder):
+    with writing(folder), trimming():
         (folder / "figures").mkdir(exist_ok=True)
         pictures = [
             _picture(n, s, results, folder / "figures") for n, s in presentation.figures.items()
@@ -165,7 +157,7 @@ def write_report(results: Results, folder: Path) -> Path:
 def figure_files(folder: Path) -> list[Path]:
     """Return the figures of the run in a folder, and no file that the user has put there."""
     try:
-        names = presentation_of(load_study(folder / "experiment.yaml")).figures
+        names = presentation_of(load_study(folder / "experiment.yaml"), load(folder)).figures
     except NeurosimError:
         return []
     return [folder / "figures" / f"{name}{suffix}" for name in names for suffix in SUFFIXES]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurosim.arrays import Array
+from neurosim.memory import allocate, blocks, copy_into
 
 if TYPE_CHECKING:
     from xarray import DataArray, Variable
@@ -40,13 +41,17 @@ def _filled(
     filled = sum(np.prod([len(place[name]) for name in sizes]) for place in places)
     if filled < np.prod(shape) and dtype.kind in "biu":
         dtype = np.dtype(float)
-    values = np.full(
-        shape, "" if dtype.kind == "U" else np.nan if dtype.kind in "fcO" else 0, dtype
-    )
+    values = allocate(shape, dtype)
+    gap = "" if dtype.kind == "U" else np.nan if dtype.kind in "fcO" else 0
+    if filled < np.prod(shape):
+        copy_into(values, np.broadcast_to(np.array(gap, dtype), shape))
     for part, place in zip(parts, places, strict=True):
-        whole = part.transpose(*sizes, missing_dims="ignore").values
-        own = [part.sizes.get(name, 1) for name in sizes]
-        values[np.ix_(*(place[name] for name in sizes))] = whole.reshape(own)
+        own = part.transpose(*sizes, missing_dims="ignore").values
+        own = own.reshape([part.sizes.get(name, 1) for name in sizes])
+        own = np.broadcast_to(own, [len(place[name]) for name in sizes])
+        for block in blocks(own):
+            cuts = zip(sizes, [*block, *[slice(None)] * len(sizes)], strict=False)
+            values[np.ix_(*(place[name][cut] for name, cut in cuts))] = own[block]
     return Variable(tuple(sizes), values, parts[0].attrs)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from neurosim.arrays import Array
+from neurosim.memory import blocks, trimming
 from neurosim.results.collection import LEADING, Results
 
 
@@ -38,6 +40,18 @@ def write_readouts(results: Results, path: Path) -> None:
         if not math.isnan(value)
     ]
     write_table(path, [*dimensions, "readout", "value"], rows)
+
+
+def least_mean_most(values: Array) -> tuple[float, float, float]:
+    """Summarise an array without its padding, and without reading all of it at once."""
+    least, most, total, count = math.inf, -math.inf, 0.0, 0
+    with trimming():
+        for block in blocks(values):
+            part = np.asarray(values[block], float)
+            part = part[part == part]
+            least, most = part.min(initial=least), part.max(initial=most)
+            total, count = total + part.sum(), count + part.size
+    return least, total / max(count, 1), most
 
 
 def format_number(value: float, digits: int = 3) -> str:

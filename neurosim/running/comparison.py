@@ -50,7 +50,8 @@ def _for_comparing(
     changes: dict[str, object] = {}
     for name, plan in setup.plans.items():
         changes[f"phases.{name}.record"] = [
-            {"of": r.of, "period": r.period} for r in plan.phase.record
+            record.model_dump(exclude={"keep"}, exclude_defaults=True)
+            for record in plan.phase.record
         ]
         if stimuli and not plan.phase.learn:
             changes[f"phases.{name}.stimuli"] = plan.phase.stimuli.model_dump() | {
@@ -93,7 +94,7 @@ def compare_engines(
     results, seconds = {}, {}
     for engine in ENGINES:
         started = time.perf_counter()
-        on_engine = [variant.with_field("engine", engine) for variant in variants]
+        on_engine = [variant.with_fields({"engine": engine}) for variant in variants]
         try:
             results[engine] = run_study(study, given, progress, on_engine)
         except SimulationError as error:

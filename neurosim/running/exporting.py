@@ -8,7 +8,7 @@ from dataclasses import replace
 from neurosim.arrays import Array
 from neurosim.engines import ENGINES
 from neurosim.engines.task import Outcome, Tap, Task
-from neurosim.errors import InputError, suggest
+from neurosim.errors import InputError
 from neurosim.running.point import run_phases
 from neurosim.running.setup import set_up
 from neurosim.spec.study import Point, Study
@@ -24,12 +24,7 @@ def brian2_script(
     """
     from neurosim.engines.brian2.export import export_phases
 
-    variants = {variant.condition: variant for variant in study.variants}
-    if condition and condition not in variants:
-        raise InputError(
-            f'there is no condition "{condition}".{suggest(condition, filter(None, variants))}'
-        )
-    variant = variants[condition] if condition else study.variants[0]
+    variant = study.variant(condition)
     tasks: dict[str, Task] = {}
 
     def stand_in(task: Task) -> Outcome:
@@ -49,9 +44,8 @@ def brian2_script(
     carried: set[str] = set()
     for name, plan in setup.plans.items():
         if name in tasks:
-            phases.append(
-                (tasks[name], {f"{name}/{k}": tap for k, tap in plan.taps.items()}, carried)
-            )
+            taps = {**plan.taps, **{key: kept.tap for key, kept in plan.kept.items() if kept.tap}}
+            phases.append((tasks[name], {f"{name}/{k}": tap for k, tap in taps.items()}, carried))
             carried = carried | set(tasks[name].learning)
     if not phases:
         raise InputError("no phase has anything for Brian2 to do: only plugin layers and fits.")

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import owner_of
-from neurosim.engines.task import Divergence
+from neurosim.circuit.operations import Frame, Noise, Reduce, owner_of, variables_in
+from neurosim.engines.task import Divergence, Swing
+from neurosim.equations.tree import Call, walk
 from neurosim.errors import SimulationError
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 
+# The longest step, in time constants, after which a decay is still monotone and slower for less.
+_LONGEST_STEP = {"euler": 1.0, "rk4": 1.6, "exponential_euler": math.inf}
+# A swing of less than this share of its state does no harm.
+_HARMLESS = 1e-3
+_JUMPS = {"<", "<=", ">", ">=", "==", "!=", "%", "floor", "ceil"}
 _UNDEFINED = "Look for a division by zero, or the log or root of a negative number."
 
 
@@ -22,18 +29,18 @@ def _context(setup: Setup, plan: Plan, stimulus: int) -> str:
 
 
 def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
-    circuit, dt = setup.circuit, setup.experiment.dt
+    circuit, dt = plan.circuit, setup.experiment.dt
     owner, _, name = fault.variable.partition(".")
     state = circuit.states.get(fault.variable)
     origin = circuit.origins.get(fault.variable) or circuit.learners[owner].origin
-    what = f'"{name}" diverged'
+    what = f'"{name.partition("#")[0] or "a delayed value"}" diverged'
     if state is None or state.initial is None:
         plugin = circuit.learners[owner].plugin
         what += f' under the rule "{plugin.kind}"' if plugin else " under its rule"
         cure = "Lower the learning rate, or add a term that bounds it."
-        if any(circuit.states[name].integrated for name in plan.schedule.states):
+        if any(circuit.states[name].method for name in plan.schedule.states):
             cure += f" If the activity grew first, dt = {dt:g} ms is too large for it."
-    elif state.integrated:
+    elif state.method:
         cure = (
             f"Most likely dt = {dt:g} ms is too large for the fastest time constant or the "
             "strongest feedback: try a tenth of it. If it still diverges, weaken the feedback or "
@@ -57,12 +64,71 @@ def diverged(fault: Divergence, setup: Setup, plan: Plan) -> SimulationError:
 
 def undefined(variable: str, values: Array, setup: Setup, plan: Plan) -> SimulationError:
     place = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
-    origin = (
-        setup.circuit.origins.get(variable) or setup.circuit.learners[owner_of(variable)].origin
-    )
+    origin = plan.circuit.origins.get(variable) or plan.circuit.learners[owner_of(variable)].origin
     name = variable.partition(".")[2].replace("#value", "measure")
     return SimulationError(
         f'{origin.subject}: "{name}" is {values[place]} for '
         f"{_context(setup, plan, int(place[0]))}. {_UNDEFINED}",
         origin.where,
     )
+
+
+def check_step(plan: Plan, dt: float) -> None:
+    """Refuse a step that is too long for a time constant that is known before the run."""
+    for name in plan.schedule.states:
+        state, origin = plan.circuit.states[name], plan.circuit.origins[name]
+        if state.method and dt > _LONGEST_STEP[state.method] * state.time_constant * (1 + 1e-9):
+            raise SimulationError(
+                f'{origin.subject}: dt = {dt:g} ms is too large for "{name.partition(".")[2]}", '
+                f"whose time constant is {state.time_constant:.3g} ms in phase "
+                f'"{plan.name}", so from t = 0 it would have overshot or diverged. '
+                f'Try dt = {state.time_constant / 10:.1g}, or "method: exponential_euler".',
+                origin.where,
+            )
+
+
+def _jumps(plan: Plan, state: str) -> bool:
+    """Say whether a state's derivative can jump, so that it may chatter at any dt."""
+    circuit = plan.circuit
+    for name in circuit.history([state]):
+        operation, other = circuit.operations.get(name), circuit.states.get(name)
+        winners = isinstance(operation, Reduce) and operation.function == "winners"
+        stepped = other and not (other.method or other.initial is None or "#" in name)
+        if winners or stepped or isinstance(operation, Frame):
+            return True
+        expression = other.derivative if other else getattr(operation, "expression", None)
+        calls = [x for x in walk(expression) if isinstance(x, Call)] if expression else []
+        tested = [v for x in calls if x.function in _JUMPS for v in variables_in(x)]
+        if circuit.upstream(tested) & set(plan.schedule.states):
+            return True
+    return False
+
+
+def check_swings(swings: Sequence[tuple[str, Swing]], setup: Setup, plan: Plan) -> str | None:
+    """Fail if a state overshot at every step. Return a note if that died down, or may be meant."""
+    circuit, dt, note = plan.circuit, setup.experiment.dt, None
+    for name, swing in sorted(swings, key=lambda found: (found[0], -found[1].sustained)):
+        if max(swing.damped, swing.sustained) < _HARMLESS:
+            continue
+        noisy = any(isinstance(circuit.operations.get(v), Noise) for v in circuit.history([name]))
+        # Noise turns a state round now and then by itself.
+        if noisy and not 2 * swing.swinging > swing.windows >= 6:
+            continue
+        what = (
+            f"overshot at every step, at t = {swing.clock * dt:g} ms of "
+            f"{_context(setup, plan, int(swing.stimulus))}"
+        )
+        cure = (
+            f"dt = {dt:g} ms is too large for the fastest time constant or the strongest feedback"
+        )
+        if _jumps(plan, name):
+            cure = f"Either its equation has a jump that it sits on, or {cure}"
+        elif swing.sustained >= _HARMLESS:
+            origin = circuit.origins[name]
+            raise SimulationError(
+                f'{origin.subject}: "{name.partition(".")[2]}" {what}, and would have diverged or '
+                f"stayed wrong. {cure}: try a tenth of it.",
+                origin.where,
+            )
+        note = note or f'"{name}" {what}. {cure}: compare with a tenth of it'
+    return note

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,21 @@ from neurosim.sharing import fingerprint, recall, remember
 
 
 def front_end(
-    setup: Setup, plan: Plan, memory: Memory, wanted: Collection[str]
+    setup: Setup, plan: Plan, memory: Memory, wanted: Collection[str], given: Mapping[str, Array]
 ) -> dict[str, Array]:
     """Return the wanted variables that are fixed, each as (stimuli or 1, units or 1).
 
     A value is known by how it is made, so one that another phase or point has made is found
     without hashing it or making what leads up to it.
     """
-    circuit, images, dtype = setup.circuit, setup.stimuli.images, setup.dtype
+    circuit, images, dtype = plan.circuit, setup.stimuli.images, setup.dtype
     keys = {STIMULUS: fingerprint((images, plan.shown, dtype))}
     for name in plan.schedule.front:
         operation = circuit.operations[name]
         inputs = [keys.get(source) or memory[source] for source in reads(operation)]
         constants = [circuit.constants[constant] for constant in circuit.constants_of([name])]
         sizes = [circuit.sizes[axis] for axis in circuit.axes_of(name)]
-        keys[name] = fingerprint((operation, inputs, constants, sizes, dtype))
+        keys[name] = fingerprint((operation, inputs, constants, sizes, dtype, given.get(name)))
 
     values: dict[str, Any] = {}
     uses = Counter(name for name in wanted if plan.schedule.is_fixed(name))
@@ -50,6 +50,10 @@ def front_end(
             values[name] = np.ascontiguousarray(memory[name], dtype).reshape(1, -1)
 
     for name in reversed(missing):
+        if name in given:
+            shape = len(given[name]), *circuit.extent(name)
+            values[name] = np.ascontiguousarray(np.broadcast_to(given[name], shape), dtype)
+            continue
         values[name] = compute(circuit, name, values, memory, dtype)
         if name in wanted or isinstance(circuit.operations[name], Transform):
             remember(keys[name], values[name])

@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import Memory, Noise, owner_of, reads
+from neurosim.circuit.operations import Given, Memory, Noise, owner_of, reads
 from neurosim.circuit.shapes import check_weights
 from neurosim.engines.batch import compute
 from neurosim.engines.task import Divergence, Outcome, Tap, Task
+from neurosim.engines.updates import bounded_fit
 from neurosim.errors import InputError, Location, describe_shape
 from neurosim.kinds import Activity, Rule
-from neurosim.running.failures import diverged, undefined
+from neurosim.memory import blocks
+from neurosim.running.carrying import States, sequence_ends
+from neurosim.running.failures import check_step, check_swings, diverged, undefined
 from neurosim.running.front import front_end
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream, stream_key
 from neurosim.sharing import shared, shared_as
 from neurosim.spec.origin import Origin
-from neurosim.stimuli.selection import present, sequences_of
+from neurosim.stimuli.selection import Presentations, present, sequences_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,13 @@ class PhaseResult:
     stopped: Array
     # What this phase has changed.
     learned: Memory
+    # Of the states that the plan passes on.
+    ending: States
+    note: str | None
+
+
+def _some(values: Array, tap: Tap) -> Array:
+    return values[..., list(tap.units)] if tap.units and values.shape[2] > 1 else values
 
 
 @dataclass
@@ -43,15 +53,18 @@ class PhaseRun:
     # What earlier phases have learned.
     learned: Memory
     progress: Callable[[float], None]
+    # What the states start from, if the phase carries them on.
+    start: States | None = None
 
     def __post_init__(self) -> None:
-        self.circuit, self.schedule = self.setup.circuit, self.plan.schedule
+        self.circuit, self.schedule = self.plan.circuit, self.plan.schedule
         self.memory = {**self.circuit.memory, **self.learned}
         self.count = len(self.plan.shown)
 
-    def run(self, taps: Sequence[Tap]) -> PhaseResult:
+    def run(self, taps: Sequence[Tap], share: bool = True) -> PhaseResult:
+        check_step(self.plan, self.setup.experiment.dt)
         # Learning is slow and its result is small, and conditions often differ only after it.
-        if self.plan.phase.learn:
+        if self.plan.phase.learn and share:
             return shared_as(self.content(taps), lambda: self.simulate(taps))
         return self.simulate(taps)
 
@@ -73,6 +86,8 @@ class PhaseRun:
             plan.name,
             plan.phase,
             plan.shown,
+            plan.passed_on,
+            self.start,
             plan.steps,
             setup.stimuli,
             setup.dtype,
@@ -95,12 +110,18 @@ class PhaseRun:
         fitted = {name: Tap(learner.reads[0]) for name, learner in plan.fits.items()}
         sources = [source for tap in [*taps, *fitted.values()] for source in self.sources(tap)]
         fixed = self.front([tap.variable for tap in sources])
-        outcome = self.steps(sequences, fixed, [tap for tap in sources if self.moves(tap.variable)])
+        rng = random_stream(self.setup.point.seed, "order", plan.name)
+        order = present(sequences, plan.phase, self.schedule.learning, rng)
+        moving = [tap for tap in sources if self.moves(tap.variable)]
+        outcome = self.steps(order, fixed, [*moving, *map(Tap, plan.passed_on)])
+        note = check_swings(outcome.swings, self.setup, plan)
         learned = dict(outcome.learned)
         for name, tap in fitted.items():
             learned |= self.fit(name, self.recording(tap, fixed, outcome)[:, 0], sequences)
         recordings = {tap: self.recording(tap, fixed, outcome) for tap in taps}
-        return PhaseResult(recordings, outcome.steps_taken, outcome.stopped, learned)
+        last = {name: outcome.recordings[Tap(name)][:, 0] for name in plan.passed_on}
+        ending = States(last, outcome.clocks).take(sequence_ends(order, self.count))
+        return PhaseResult(recordings, outcome.steps_taken, outcome.stopped, learned, ending, note)
 
     def moves(self, variable: str) -> bool:
         return not self.schedule.is_fixed(variable)
@@ -113,7 +134,8 @@ class PhaseRun:
     def sources(self, tap: Tap) -> list[Tap]:
         """Return what must be kept during the steps to give a recording after them."""
         if tap.variable not in self.schedule.back:
-            return [tap]
+            # A value that all units share is kept once.
+            return [tap if self.circuit.axes[tap.variable] else tap._replace(units=None)]
         return [s for v in self.values_read(tap.variable) for s in self.sources(Tap(v, tap.period))]
 
     def front(self, recorded: list[str]) -> dict[str, Array]:
@@ -122,26 +144,34 @@ class PhaseRun:
         wanted |= {v for name in schedule.updates for v in circuit.learners[name].reads}
         for name in [*schedule.states, *(n for names in schedule.rules.values() for n in names)]:
             wanted |= set(circuit.states[name].reads)
-        return front_end(self.setup, self.plan, self.memory, wanted)
+        given = self.plan.labels(self.setup.stimuli)
+        for name in schedule.front:
+            if isinstance(source := circuit.operations[name], Given) and source.sort == "state":
+                assert self.start
+                given[name] = self.start.values[source.name]
+        return front_end(self.setup, self.plan, self.memory, wanted, given)
 
-    def steps(self, sequences: list[Array], fixed: Mapping[str, Array], taps: list[Tap]) -> Outcome:
+    def steps(self, order: Presentations, fixed: Mapping[str, Array], taps: list[Tap]) -> Outcome:
         plan, schedule, setup = self.plan, self.schedule, self.setup
         steady = plan.phase.tolerance if plan.phase.until == "steady" else None
+        clocks = self.start.clocks if self.start else np.zeros(self.count, np.int64)
         if not (schedule.moments or schedule.states or schedule.learning):
             taken = np.full(self.count, 1 if steady else plan.steps)
-            return Outcome({}, taken, np.full(self.count, bool(steady)), {})
+            return Outcome({}, taken, np.full(self.count, bool(steady)), {}, clocks + taken, 0)
         seed = setup.point.seed
-        rng = random_stream(seed, "order", plan.name)
         # A time course holds its last value after its stimulus has stopped.
-        last_values = [Tap(tap.variable) for tap in taps if plan.phase.until]
+        last_values = [
+            tap._replace(period=0) for tap in taps if plan.phase.until and not tap.overall
+        ]
         task = Task(
             plan.name,
             self.circuit,
             schedule,
             self.memory,
             fixed,
-            present(sequences, plan.phase, schedule.learning, rng),
+            order,
             self.count,
+            clocks,
             list(dict.fromkeys([*taps, *last_values])),
             setup.experiment.dt,
             setup.dtype,
@@ -165,26 +195,29 @@ class PhaseRun:
                 whole = np.broadcast_to(values, (self.count, times, values.shape[2]))
                 inputs[source] = whole.reshape(self.count * times, -1)
             result = compute(self.circuit, name, inputs, self.memory, self.setup.dtype)
-            return result.reshape(self.count, times, -1)
+            return _some(result.reshape(self.count, times, -1), tap)
         if not self.moves(name):
-            return fixed[name][:, None]
+            return _some(fixed[name][:, None], tap)
+        (tap,) = self.sources(tap)
         values = outcome.recordings[tap][:, :times]
-        if tap.period and self.plan.phase.until:
-            for course, last, taken in zip(
-                values, outcome.recordings[Tap(name)], outcome.steps_taken, strict=True
-            ):
+        if tap.period and self.plan.phase.until and not tap.overall:
+            ends = outcome.recordings[tap._replace(period=0)]
+            for course, last, taken in zip(values, ends, outcome.steps_taken, strict=True):
                 course[taken // tap.period :] = last
         return values
 
     def recording(self, tap: Tap, fixed: Mapping[str, Array], outcome: Outcome) -> Array:
+        if tap.overall:
+            return self.values(tap, fixed, outcome, outcome.total_steps // tap.period)
         times = 1
         if tap.period:
             longest = math.ceil(outcome.steps_taken.max() / tap.period)
             times = min(longest, self.plan.steps // tap.period)
         values = self.values(tap, fixed, outcome, times)
-        if not np.isfinite(values).all():
+        if not all(np.isfinite(values[block]).all() for block in blocks(values)):
             raise undefined(tap.variable, values, self.setup, self.plan)
-        shape = self.count, times, self.circuit.sizes.get(owner_of(tap.variable), 1)
+        units = len(tap.units) if tap.units else self.circuit.sizes.get(owner_of(tap.variable), 1)
+        shape = self.count, times, units
         if values.shape == shape and self.moves(tap.variable) and values.flags.writeable:
             return values
         # Others may hold the same array, so this is a read-only view.
@@ -204,6 +237,7 @@ class PhaseRun:
             result: Any = shared(learner.plugin.fit, activity)
             if name in circuit.connections:
                 result = check_weights(result, circuit.connections[name], dict(circuit.shapes))
+                result = bounded_fit(learner.bounds, result)
             elif isinstance(learner.plugin, Rule):
                 return {v: self.layer_variable(v, result) for v in learner.writes}
         return {learner.writes[0]: result}

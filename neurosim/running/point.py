@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from neurosim.circuit.operations import Memory
-from neurosim.errors import NothingToMeasure, SimulationError, describe_shape
+from neurosim.errors import InputError, NothingToMeasure, SimulationError, describe_shape
 from neurosim.kinds import Readout
 from neurosim.running.calibration import calibrate
+from neurosim.running.carrying import carried
+from neurosim.running.failures import check_step
 from neurosim.running.phase import PhaseResult, PhaseRun
-from neurosim.running.plan import Plan
+from neurosim.running.plan import Plan, refuse_unfitted
 from neurosim.running.recordings import Recordings
 from neurosim.running.references import readouts_at, result_name, unkept
 from neurosim.running.setup import Setup
@@ -76,24 +78,32 @@ def _measure(
     return arrays
 
 
-def run_phases(setup: Setup, progress: Progress) -> tuple[Recordings, dict[tuple[str, int], str]]:
-    recordings = Recordings(setup)
-    learned: Memory = {}
+def run_phases(
+    setup: Setup, progress: Progress, only: Sequence[str] = (), learned: Memory | None = None
+) -> tuple[Recordings, dict[tuple[str, int], str]]:
+    """Run all phases, or `only` some after others have `learned`."""
+    recordings, learned = Recordings(setup), setup.start if learned is None else learned
     notes: dict[tuple[str, int], str] = {}
-    for name in list(setup.plans):
+    ending, before = None, np.arange(0)
+    for plan in setup.plans.values():
+        check_step(plan, setup.experiment.dt)
+    for name in only or list(setup.plans):
         found = []
+        refuse_unfitted(setup.plans[name], learned)
+        if setup.plans[name].phase.carry and ending is None:
+            raise InputError(f'"{name}" carries on from the phase before it, so run them together.')
         if wanted := setup.plans[name].phase.calibrate:
             stage = partial(progress, f"calibrating {wanted.parameter}")
             setup, note = calibrate(setup, name, learned, stage)
             found.append(note)
         plan = setup.plans[name]
         progress(name, 0)
-        result = PhaseRun(setup, plan, learned, partial(progress, name)).run(
-            list(plan.taps.values())
-        )
+        start = carried(ending, before, plan.shown) if ending and plan.phase.carry else None
+        result = PhaseRun(setup, plan, learned, partial(progress, name), start).run(plan.all_taps)
+        ending, before = result.ending, plan.shown
         learned = {**learned, **result.learned}
         recordings._add_phase(setup, plan, result, learned)
-        found.append(_unfinished(plan, result, setup.experiment))
+        found += [_unfinished(plan, result, setup.experiment), result.note]
         notes |= {(f'Phase "{name}"', index): note for index, note in enumerate(found) if note}
     return recordings, notes
 

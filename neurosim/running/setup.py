@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neurosim.circuit.build import build_circuit
-from neurosim.circuit.operations import Circuit
+from neurosim.circuit.operations import Circuit, Memory
+from neurosim.circuit.protocol import Protocol
 from neurosim.circuit.shapes import blank_shape
 from neurosim.engines import ENGINES, Engine
 from neurosim.running.plan import Plan, check_plans, plan_phase
+from neurosim.running.protocols import phase_circuit
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.study import Point
 from neurosim.stimuli.collection import Stimuli
@@ -30,6 +33,8 @@ class Setup:
     circuit: Circuit
     plans: dict[str, Plan]
     engine: Engine
+    # What an earlier run has learned.
+    start: Memory
 
     @property
     def experiment(self) -> Experiment:
@@ -60,20 +65,24 @@ class Setup:
             )
         return values
 
-    def with_parameter(self, name: str, value: float) -> Setup:
-        point = replace(self.point, variant=self.point.variant.with_field(name, value))
+    def with_parameter(self, name: str, value: object) -> Setup:
+        point = replace(self.point, variant=self.point.variant.with_fields({name: value}))
         return _assemble(point, self.loaded, self.stimuli, self.engine)
 
 
 def _assemble(point: Point, loaded: Stimuli, stimuli: Stimuli, engine: Engine) -> Setup:
     experiment, origin = point.variant.experiment, point.variant.origin
-    circuit = build_circuit(experiment, origin, stimuli.shape, point.seed)
-    plans = {
-        name: plan_phase(name, experiment, origin, circuit, stimuli, engine.hoists)
-        for name in experiment.phases
-    }
-    check_plans(list(plans.values()), experiment, circuit, stimuli)
-    return Setup(point, loaded, stimuli, circuit, plans, engine)
+    circuit = build_circuit(experiment, origin, stimuli.shape, point.seed, Protocol())
+    plans: dict[str, Plan] = {}
+    passed_on: Sequence[str] = ()
+    # Backwards, since a phase must keep up the states that the next one carries on.
+    for name, phase in reversed(experiment.phases.items()):
+        own = phase_circuit(name, point.variant, circuit, stimuli.shape, point.seed)
+        here = origin / "phases" / name
+        plan = plan_phase(name, phase, experiment, here, own, stimuli, engine.hoists, passed_on)
+        plans, passed_on = {name: plan} | plans, plan.schedule.states if phase.carry else ()
+    check_plans(list(plans.values()), experiment, circuit, stimuli, ())
+    return Setup(point, loaded, stimuli, circuit, plans, engine, {})
 
 
 def set_up(

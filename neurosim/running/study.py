@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from neurosim.circuit.operations import Define, Send, owner_of
+from neurosim.circuit.operations import Circuit, Define, Send, owner_of
 from neurosim.equations.tree import Symbol
 from neurosim.results.collection import Results
 from neurosim.results.stacking import stack
@@ -48,10 +48,10 @@ def _versions() -> dict[str, str]:
 def _work(setup: Setup) -> list[dict[str, Any]]:
     """Return, for each phase, the layers and connections that the engine runs, and the others."""
 
-    def owners(variables: Sequence[str]) -> list[str]:
+    def owners(circuit: Circuit, variables: Sequence[str]) -> list[str]:
         names = set()
         for variable in variables:
-            operation = setup.circuit.operations.get(variable)
+            operation = circuit.operations.get(variable)
             if not (isinstance(operation, Define) and isinstance(operation.expression, Symbol)):
                 names.add(owner_of(operation.weights if isinstance(operation, Send) else variable))
         return [
@@ -61,8 +61,8 @@ def _work(setup: Setup) -> list[dict[str, Any]]:
     return [
         {
             "phase": name,
-            "engine": owners([*plan.schedule.moments, *plan.schedule.states]),
-            "numpy": owners([*plan.schedule.front, *plan.schedule.back]),
+            "engine": owners(plan.circuit, [*plan.schedule.moments, *plan.schedule.states]),
+            "numpy": owners(plan.circuit, [*plan.schedule.front, *plan.schedule.back]),
             "rules": [*plan.fits, *plan.schedule.updates],
         }
         for name, plan in setup.plans.items()

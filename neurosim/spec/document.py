@@ -11,11 +11,15 @@ from typing import Any
 import numpy as np
 import yaml
 
+from neurosim.arrays import as_file
 from neurosim.errors import InputError, Location
+from neurosim.texts import read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
+# A longer array from Python becomes a file.
+_WRITTEN_OUT = 1000
 
 # `010` stays text, since it is more often a label than ten; `on` and `no` are names.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30}(_[0-9]{3})*)")
@@ -61,15 +65,20 @@ class Tree(dict[str, Any]):
 
 
 def adopt(value: Any, where: Location) -> Any:
-    """Turn Python values into those of a document, as if written at `where`."""
+    """Copy Python values as those of a document. What is new was written at `where`."""
+    if isinstance(value, Text):
+        return value
     if isinstance(value, Mapping):
-        tree = Tree(where)
+        tree = Tree(getattr(value, "where", where) if isinstance(value, Tree) else where)
+        places = value.places if isinstance(value, Tree) else {}
         for key, item in value.items():
-            tree.put(str(key), adopt(item, where), where)
+            tree.put(str(key), adopt(item, where), places.get(key, where))
         return tree
-    if isinstance(value, np.generic | np.ndarray):
-        return adopt(value.tolist(), where)
-    if isinstance(value, list | tuple):
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        large = array.size > _WRITTEN_OUT and array.dtype.kind in "biuf"
+        return adopt(as_file(array) if large else array.tolist(), where)
+    if isinstance(value, list | tuple | range):
         return [adopt(item, where) for item in value]
     if isinstance(value, str | Path):
         return Text.at(str(value), where)
@@ -182,21 +191,6 @@ def parse(text: str, source: Path | str) -> Any:
         raise InputError(f"{problem}.", builder.locate(error.problem_mark)) from None
     except yaml.YAMLError:
         raise InputError("is not YAML: it holds control characters.", Location(source)) from None
-
-
-def read_text(path: Path) -> str:
-    """Read a text file in whichever encoding an editor or a spreadsheet saved it."""
-    from charset_normalizer import from_bytes
-
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    # In order of trust. Left to rank them itself, the library misjudges files as short as ours.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    if not (readings := from_bytes(content, cp_isolation=encodings, threshold=1)):
-        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset))
 
 
 def read(path: Path) -> Tree:

@@ -18,7 +18,8 @@ from neurosim.errors import InputError, SettingError
 from neurosim.kinds import Figure, Readout
 from neurosim.spec.data import Data, Part, Selection
 from neurosim.spec.fields import ConditionName, Name, Several, Spec, Time, Title
-from neurosim.spec.model import Model
+from neurosim.spec.model import Method, Model
+from neurosim.spec.protocol import Changes, Segment
 from neurosim.spec.slots import Slot
 
 
@@ -35,11 +36,26 @@ class Sequences(Spec):
     pieces: PositiveInt = 1
 
 
+class Units(Spec):
+    shorthand = "at"
+
+    # Each a flat index, or a place along each axis.
+    at: Several[Several[NonNegativeInt]] = ()
+    spread: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _picks_one_way(self) -> Self:
+        if bool(self.at) == bool(self.spread):
+            raise InputError('"units" is a list, such as [0, 5], or a count, as {spread: 10}.')
+        return self
+
+
 class Record(Spec):
     shorthand = "of"
 
     of: str
     period: Time | None = None
+    units: Units | None = None
     keep: bool = True
 
 
@@ -59,9 +75,11 @@ class Calibration(Spec):
         return self
 
 
-class Phase(Spec):
+class Phase(Changes):
     duration: Time | None = None
     steps: Annotated[int, Field(gt=0, lt=2**40)] | None = None
+    segments: dict[Title, Segment] = Field(default_factory=dict)
+    carry: bool = False
     until: str | None = None
     tolerance: PositiveFloat = 1e-6
     stimuli: Shown = Shown.model_construct()
@@ -77,8 +95,12 @@ class Phase(Spec):
     def _has_a_length(self) -> Self:
         if self.duration and self.steps:
             raise SettingError("steps", 'give "duration" or "steps", not both.')
-        if not (self.duration or self.steps or self.until):
-            raise InputError('needs "duration", "steps" or "until".')
+        if self.segments and (self.duration or self.steps or self.until == "steady"):
+            raise SettingError(
+                "segments", 'the segments give the length: drop "duration", "steps" or "steady".'
+            )
+        if not (self.duration or self.steps or self.until or self.segments):
+            raise InputError('needs "duration", "steps", "segments" or "until".')
         if self.epochs > 1 and not self.learn:
             raise SettingError("epochs", '"epochs" are for a phase that has something to "learn".')
         return self
@@ -144,6 +166,7 @@ class Presentation(Spec):
 
     title: str = ""
     description: str = ""
+    # If there is no such key, figure plugins suggest some.
     figures: dict[Title, FigureSpec] = Field(default_factory=dict)
 
 
@@ -153,6 +176,7 @@ class Experiment(Presentation):
     model: Model
     data: Data = Data.model_construct()
     dt: Time = 1.0
+    method: Method = "euler"
     precision: Literal["double", "single"] = "double"
     engine: Literal["native", "brian2"] = "native"
     seed: NonNegativeInt = 0

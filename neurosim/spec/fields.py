@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from neurosim.arrays import ARRAY_SUFFIXES, as_file
 from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
 from neurosim.errors import InputError, SettingError, suggest
 from neurosim.spec.document import Text
@@ -113,7 +115,28 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
+def whole_steps(time: float, dt: float, origin: Origin) -> int:
+    steps = time / dt
+    if not steps < 2**40:
+        raise origin.error(f"{time:g} ms is too many steps of {dt:g} ms.")
+    if round(steps) < 1 or not math.isclose(steps, round(steps), rel_tol=1e-9):
+        raise origin.error(
+            f"{time:g} ms is not a whole number of steps of {dt:g} ms. "
+            f"Try {max(round(steps), 1) * dt:g} ms, or another dt."
+        )
+    return round(steps)
+
+
+def is_array(value: Any) -> bool:
+    """Say whether a value is a list, or the name of a file of numbers."""
+    named = isinstance(value, str) and value.lower().endswith(ARRAY_SUFFIXES)
+    return named or isinstance(value, list)
+
+
 def existing_path(value: Any) -> Path:
+    """Return a file's path. Numbers that are written out stand for a file that holds them."""
+    if isinstance(value, list):
+        return as_file([in_milliseconds(item) for item in value])
     if not isinstance(value, str | Path):
         raise InputError(f"expected the path of a file, not {value!r:.60}.")
     try:
@@ -170,6 +193,7 @@ Title = Annotated[str, AfterValidator(_title)]
 Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Size = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)]
 Time = Annotated[float, BeforeValidator(in_milliseconds), Field(gt=0)]
+Delay = Annotated[float, BeforeValidator(in_milliseconds), Field(ge=0)]
 ExistingPath = Annotated[Path, BeforeValidator(existing_path)]
 ResultName = Annotated[str, Refers("result")]
 ConnectionName = Annotated[str, Refers("connection")]

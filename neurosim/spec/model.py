@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, InstanceOf, model_validator
 
 from neurosim.arrays import Shape
 from neurosim.errors import InputError, SettingError
-from neurosim.kinds import Layer, Rule, Weights
-from neurosim.spec.fields import ExistingPath, Name, Several, Spec, as_list, existing_path
+from neurosim.kinds import Bound, Layer, Rule, Weights
+from neurosim.spec.fields import (
+    Delay,
+    ExistingPath,
+    Name,
+    Several,
+    Spec,
+    Time,
+    as_list,
+    existing_path,
+    is_array,
+    refuse_unknown,
+)
 from neurosim.spec.slots import Slot
 
 
 def _start(value: Any) -> Any:
-    if isinstance(value, str) and value.lower().endswith(".npy"):
+    if is_array(value):
         return existing_path(value)
     if not isinstance(value, str | int | float):
-        raise InputError("an initial value is a number, an expression or an .npy file.")
+        raise InputError("an initial value is a number, an expression, a list or a file.")
     return str(value if isinstance(value, str) else float(value))
 
 
@@ -41,14 +53,33 @@ def _lines(value: Any) -> Any:
 
 
 Initial = dict[Name, Annotated[str | ExistingPath, BeforeValidator(_start)]]
+Method = Literal["euler", "exponential_euler", "rk4"]
 Equations = Annotated[str | None, BeforeValidator(_lines)]
 
 
 class WeightsSpec(Slot):
     base = Weights
     shorthand = "kind"
+    own_kinds: ClassVar[tuple[str, ...]] = ("same", "transpose")
+    implied: ClassVar[Mapping[str, str]] = {"file": "dense", "values": "dense"}
 
-    plugin: InstanceOf[Weights]
+    plugin: InstanceOf[Weights] | None = None
+    of: str | None = None
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return ["kind"]
+
+    @classmethod
+    def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        if settings.get("kind") not in cls.own_kinds:
+            if not settings.keys() & {"kind", *cls.implied}:
+                raise InputError('"kind" is missing. `neurosim list` shows the choices.')
+            return super().arrange(settings)
+        refuse_unknown(settings, ["kind", "of"])
+        if not settings.get("of"):
+            raise InputError('these weights need the connection that they are "of".')
+        return settings
 
 
 class RuleSpec(Slot):
@@ -91,6 +122,13 @@ class RuleSpec(Slot):
         return self
 
 
+class BoundSpec(Slot):
+    base = Bound
+    shorthand = "kind"
+
+    plugin: InstanceOf[Bound]
+
+
 class LayerSpec(Slot):
     base = Layer
     own_kinds: ClassVar[tuple[str, ...]] = ("input",)
@@ -99,7 +137,8 @@ class LayerSpec(Slot):
     shape: Annotated[Shape | str | None, BeforeValidator(_shape)] = None
     source: str | None = Field(None, alias="from")
     equations: Equations = None
-    method: Literal["euler"] = "euler"
+    method: Method | None = None
+    frame: Time | None = None
     initial: Initial = Field(default_factory=dict)
     rule: RuleSpec | None = None
 
@@ -111,6 +150,8 @@ class LayerSpec(Slot):
             raise InputError('needs a "shape", or a layer that it is fed "from".')
         if self.plugin and not self.source:
             raise InputError('needs a layer that it is fed "from".')
+        if self.frame and self.kind != "input":
+            raise SettingError("frame", 'only a layer of kind "input" shows frames.')
         if self.kind:
             spare = {"equations": self.equations, "initial": self.initial, "rule": self.rule}
             spare_too = {"shape": self.shape} if self.plugin else {"from": self.source}
@@ -124,10 +165,18 @@ class ConnectionSpec(Spec):
     source: str = Field(alias="from")
     to: str
     weights: WeightsSpec | None = None
+    delay: Delay = 0
     rule: RuleSpec | None = None
+    bounds: Several[BoundSpec] = ()
 
     @model_validator(mode="after")
     def _has_weights(self) -> Self:
+        if self.bounds and not self.rule:
+            raise SettingError("bounds", '"bounds" apply after a "rule", and there is none.')
+        if self.rule and self.weights and self.weights.of:
+            raise SettingError(
+                "rule", f'its weights follow "{self.weights.of}"; give that the rule.'
+            )
         if not self.weights and not (self.rule and self.rule.form == "fit"):
             raise InputError('needs "weights", such as {kind: zeros}, or a rule that fits them.')
         return self

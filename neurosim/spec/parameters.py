@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from neurosim.equations.parser import NAME, EquationError, parse_expression
-from neurosim.equations.primitives import CONSTANTS, calculate
-from neurosim.equations.tree import symbols
+from neurosim.equations.primitives import CONSTANTS, PRIMITIVES, calculate
+from neurosim.equations.tree import Call, symbols, walk
 from neurosim.errors import InputError, Location, suggest
 from neurosim.spec.document import MAX_DEPTH, MAX_VALUES, Text, Tree
 from neurosim.spec.fields import in_milliseconds
@@ -16,6 +19,27 @@ from neurosim.spec.fields import in_milliseconds
 _REFERENCE = re.compile(rf"\$({NAME})")
 # Words for people, where a $ is just a $.
 _PROSE = {"caption", "description", "label", "paper", "says", "title"}
+
+
+_in_reach: ContextVar[Mapping[str, Any]] = ContextVar("parameters")
+
+
+@contextmanager
+def reaching(parameters: Mapping[str, Any]) -> Iterator[None]:
+    """Let the formulas that are checked in the block read these parameters."""
+    token = _in_reach.set(parameters)
+    try:
+        yield
+    finally:
+        _in_reach.reset(token)
+
+
+def parameters_in_reach() -> Mapping[str, Any]:
+    return _in_reach.get({})
+
+
+def without_dollars(text: str) -> str:
+    return _REFERENCE.sub(r"\1", text)
 
 
 class Substitution:
@@ -52,12 +76,16 @@ class Substitution:
             # Copied through `apply`, so that lists of lists count towards the limit.
             return self.apply(value) if isinstance(value, list | Tree) else value
         try:
-            expression = parse_expression(_REFERENCE.sub(r"\1", text))
+            expression = parse_expression(without_dollars(text))
         except EquationError:
             return text
         if not set(symbols(expression)) <= {*names, *CONSTANTS}:
             return text
         values = {name: self.parameter(name, text.where) for name in names}
+        calls = {node.function for node in walk(expression) if isinstance(node, Call)}
+        # It is a formula then, which only its setting can evaluate.
+        if not calls <= PRIMITIVES.keys():
+            return text
         try:
             result = calculate(expression, values)
         except InputError as error:

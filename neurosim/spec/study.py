@@ -28,7 +28,7 @@ from neurosim.spec.overrides import (
     set_source,
     subtree,
 )
-from neurosim.spec.parameters import Substitution
+from neurosim.spec.parameters import Substitution, reaching
 
 # The fold that holds nothing out.
 NO_FOLD = "(none)"
@@ -51,7 +51,8 @@ class Variant:
 
     @cached_property
     def experiment(self) -> Experiment:
-        experiment = validate(Experiment, self.origin)
+        with reaching(self.origin.value["model"]["parameters"]):
+            experiment = validate(Experiment, self.origin)
         parameters = experiment.model.parameters
         for index, requirement in enumerate(experiment.model.require):
             with (self.origin / "model" / "require" / index).blamed():
@@ -68,10 +69,12 @@ class Variant:
             )
         return experiment
 
-    def with_field(self, key: str, value: object) -> Variant:
-        """Return this with one parameter or field changed."""
+    def with_fields(self, changes: Mapping[str, Any]) -> Variant:
+        """Return this with some parameters or fields changed."""
         tree = copy.deepcopy(self.tree)
-        override(tree, key, adopt(value, tree.where), tree.where)
+        for key, value in adopt(changes, tree.where).items():
+            where = changes.places[key] if isinstance(changes, Tree) else tree.where
+            override(tree, key, value, where)
         return replace(self, tree=tree)
 
 
@@ -123,6 +126,14 @@ class Study:
             return [self._variant(None, Tree(self.tree.where))]
         return [self._variant(name, changes) for name, changes in conditions.items()]
 
+    def variant(self, condition: str | None) -> Variant:
+        """Return the experiment under a condition, or else under the first."""
+        variants = {variant.condition: variant for variant in self.variants}
+        if condition and condition not in variants:
+            hint = suggest(condition, filter(None, variants))
+            raise InputError(f'there is no condition "{condition}".{hint}')
+        return variants[condition] if condition else self.variants[0]
+
     def _variant(self, condition: str | None, changes: Tree) -> Variant:
         tree = Tree(self.tree.where)
         for key, value in self.tree.items():
@@ -161,16 +172,26 @@ def _refuse_idle_parameters(tree: Tree) -> None:
             raise InputError(message, own.places[name])
 
 
+def read_experiment(target: str | Path | Mapping[str, Any]) -> Tree:
+    """Return a copy of a mapping, or what a file or a shipped experiment holds."""
+    if isinstance(target, Mapping):
+        tree: Tree = adopt(target, Location("the experiment"))
+        return tree
+    if not isinstance(target, str | Path):
+        kind = type(target).__name__
+        raise InputError(f"an experiment is a name, a path or a dict, not a {kind}.")
+    return read(find_file(Text.at(str(target), Location("")), "experiments"))
+
+
 def load_study(
-    target: str | Path,
+    target: str | Path | Mapping[str, Any],
     data: str | Path | None = None,
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     engine: str | None = None,
 ) -> Study:
-    """Read an experiment, by name or path, and apply the user's changes to it."""
-    path = find_file(Text.at(str(target), Location("")), "experiments")
-    tree = read(path)
+    """Read an experiment, by name or path or from Python, and apply the user's changes to it."""
+    tree = read_experiment(target)
     with Origin(tree, tree.where).blamed():
         if "layers" in tree and "phases" not in tree:
             raise InputError("this is a model. Name it under `model:` in a file with `phases:`.")
@@ -190,4 +211,4 @@ def load_study(
         if value is not None:
             tree.put(key, adopt(value, Location(f"--{key}")), Location(f"--{key}"))
     _refuse_idle_parameters(tree)
-    return Study(path.stem, tree)
+    return Study(getattr(tree.where.source, "stem", "experiment"), tree)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from neurosim.circuit.operators import Dense, OneToOne, Operator
+from neurosim.circuit.operators import Plastic
 from neurosim.engines.brian2.script import write_script
+from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Outcome, Task
 from neurosim.engines.updates import apply_update
 from neurosim.errors import SimulationError
+from neurosim.memory import allocate
 
 
 @contextmanager
@@ -36,6 +39,7 @@ def run(task: Task) -> Outcome:
     phase: protocol.Phase = names["phase"]
     live = {variable: eval(code, names) for variable, code in script.live.items()}
     learners = [task.circuit.learners[name] for name in task.schedule.updates]
+    watch = Watch(task, {name: values[None] for name, values in live.items()})
     showings = 0
 
     def after_step(last: bool) -> None:
@@ -43,19 +47,26 @@ def run(task: Task) -> Outcome:
         for name in [*task.schedule.states, *task.learning]:
             if not (largest := np.abs(live[name]).max()) < LIMIT:
                 raise Divergence(name, float(largest), phase.stimulus, phase.age)
+        watch.after_step(phase.taken, phase.stimulus, phase.age)
         for learner in learners:
             if last or learner.each_step:
                 pre, post = (live[name].copy() for name in learner.reads)
-                apply_update(learner, live[learner.writes[0]], pre, post, phase.stimulus, phase.age)
+                weights = replace(task.memory[name := learner.writes[0]], values=live[name])
+                apply_update(learner, weights, pre, post, phase.stimulus, phase.age)
         showings += last
         if last or phase.taken % 100 == 0:
             task.progress((showings + (not last) * phase.taken / task.steps) / len(order))
 
     order, resets = task.presentations.stimuli.tolist(), task.presentations.resets.tolist()
-    record = {tap: (live[tap.variable], tap.period) for tap in task.taps}
+    record = {
+        tap: (live[tap.variable], tap.period, list(tap.units or ()) or slice(None), tap.overall)
+        for tap in task.taps
+    }
     until = eval(script.until, names)
     try:
-        kept, steps_taken, stopped = phase.run(order, resets, record, until, after_step)
+        kept, steps_taken, stopped, clocks = phase.run(
+            order, resets, record, task.clocks, until, after_step, allocate
+        )
     except BrianObjectException as error:
         raise SimulationError(
             f'Brian2 could not run the phase "{task.name}": {error.__cause__!r}. '
@@ -64,10 +75,12 @@ def run(task: Task) -> Outcome:
     learned: dict[str, Any] = {}
     for name in task.learning:
         before, values = task.memory[name], np.array(live[name], order="C")
-        if isinstance(before, Operator):
-            learned[name] = OneToOne(values) if isinstance(before, OneToOne) else Dense(values)
+        if isinstance(before, Plastic):
+            learned[name] = replace(before, values=values)
         else:
             learned[name] = values[: len(before)]
     # Brian2 keeps a value that all units share once for each of them.
-    recordings = {tap: kept[tap][..., : task.circuit.extent(tap.variable)[0]] for tap in task.taps}
-    return Outcome(recordings, steps_taken, stopped, learned)
+    recordings = {
+        tap: kept[tap][..., : None if task.circuit.axes[tap.variable] else 1] for tap in task.taps
+    }
+    return Outcome(recordings, steps_taken, stopped, learned, clocks, phase.total, watch.swings())

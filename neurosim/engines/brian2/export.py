@@ -65,13 +65,14 @@ def _function(
     lines = [f'arrays["{key}"] = learned[{variable!a}]' for variable, key in inherited.items()]
     lines += [*script.lines, "", "record = {"]
     recorded = {key: tap for key, tap in taps.items() if tap in task.taps}
-    lines += [
-        f"    {key!a}: ({script.live[t.variable]}, {t.period})," for key, t in recorded.items()
-    ]
+    for key, tap in recorded.items():
+        entries = list(tap.units or ()) or "slice(None)"
+        lines.append(
+            f"    {key!a}: ({script.live[tap.variable]}, {tap.period}, {entries}, {tap.overall}),"
+        )
     lines += ["}", f"until = {script.until}"]
-    lines.append(
-        'kept, steps, stopped = phase.run(arrays["#order"], arrays["#resets"], record, until)'
-    )
+    lines.append('order, resets, clocks = (arrays[k] for k in ("#order", "#resets", "#clocks"))')
+    lines.append("kept, steps, stopped, _ = phase.run(order, resets, record, clocks, until)")
     lines.append("results = {key: x if record[key][1] else x[:, 0] for key, x in kept.items()}")
     if task.steady or task.schedule.until:
         lines.append(f"results[{f'{task.name}/stopped'!a}] = stopped")
@@ -83,10 +84,14 @@ def _function(
             key = f"{task.name}/{variable}".removesuffix(".w") + ".weights" * variable.endswith(
                 ".w"
             )
-            lines.append(f"results[{key!a}] = learned[{variable!a}]")
+            lines.append(f"results.setdefault({key!a}, learned[{variable!a}])")
     body = textwrap.indent("\n".join([*lines, "return results"]), "    ")
     arrays = {key: values for key, values in script.arrays.items() if key not in inherited.values()}
-    arrays |= {"#order": task.presentations.stimuli, "#resets": task.presentations.resets}
+    arrays |= {
+        "#order": task.presentations.stimuli,
+        "#resets": task.presentations.resets,
+        "#clocks": task.clocks,
+    }
     return f"def {name}(arrays, learned):\n{body}\n", {f"{name}/{k}": a for k, a in arrays.items()}
 
 

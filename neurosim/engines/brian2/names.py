@@ -19,7 +19,8 @@ indices j lastspike lastupdate method_choice multisynaptic_index namespace order
 start state_updater stop subexpression_updater summed_updaters t t_in_timesteps target
 thresholder user_equations variables when"""
 _SCRIPT = """w x where maximum minimum phase phase_clock arrays learned values reduced np brian2
-steps stopped power end record until kept results key"""
+steps stopped power end record until kept results key by_target convolution
+passed_through order resets clocks"""
 
 
 @cache

@@ -56,6 +56,38 @@ def reduced(function: str, x: Any, pools: int = 1, k: int = 1) -> Any:
     return np.where(np.isnan(x).any(axis=1, keepdims=True), np.nan, winners).ravel()
 
 
+def by_target(function: str, terms: Any, synapses: Any) -> Any:
+    """Return the sum, mean, max or min over each unit's synapses, where they are sparse."""
+    targets, units = values(synapses, "_synaptic_post"), len(synapses.target)
+    if function in ("sum", "mean"):
+        counts = np.bincount(targets, minlength=units).clip(1) if function == "mean" else 1
+        return np.bincount(targets, terms, units) / counts
+    result = np.full(units, -np.inf if function == "max" else np.inf)
+    getattr(np, f"{function}imum").at(result, targets, terms)
+    return result
+
+
+def passed_through(line: Any, new: Any, age: int) -> Any:
+    """Put a layer's values into a delay line, and return the oldest that it had."""
+    slots = line.reshape(-1, len(new))
+    oldest = slots[age % len(slots)].copy()
+    slots[age % len(slots)] = new
+    return oldest
+
+
+def convolution(kernel: Any, grid: tuple[int, ...]) -> Callable[[Any], Any]:
+    """Return a circular convolution by a (post channels, pre channels, *padded grid) kernel."""
+    sizes, axes = kernel.shape[2:], range(-len(grid), 0)
+    spectrum = np.fft.rfftn(kernel, sizes, axes)
+
+    def apply(x: Any) -> Any:
+        waves = (spectrum * np.fft.rfftn(x.reshape(-1, *grid), sizes, axes)).sum(axis=1)
+        result: Any = np.fft.irfftn(waves, sizes, axes)
+        return result[(..., *map(slice, grid))].ravel()
+
+    return apply
+
+
 class Phase:
     """One Brian2 network, built once, and the work that it does at each moment."""
 
@@ -73,20 +105,27 @@ class Phase:
             "codeobj_class": brian2.NumpyCodeObject if self.automatic else None,
         }
         self.work: list[tuple[int, Any]] = []
-        # The present stimulus, the steps that it has had, and the steps since the last reset.
-        self.stimulus = self.taken = self.age = 0
+        # The present stimulus, the steps that it has had, and the index of its present step.
+        self.stimulus = self.taken = self.step = 0
+        # The steps since the last reset, and those of the whole phase.
+        self.age = self.total = 0
 
     def group(self, name: str, size: int, model: str) -> Any:
         self.network.add(group := brian2.NeuronGroup(size, model, name=name, **self.common))
         return group
 
-    def synapses(self, name: str, source: Any, target: Any, weights: Any, model: str) -> Any:
-        """Connect all to all by (post, pre) weights, or one to one by a vector."""
+    def synapses(
+        self, name: str, source: Any, target: Any, weights: Any, model: str, pairs: Any = None
+    ) -> Any:
+        """Connect all to all by (post, pre) weights; by a vector, one to one or in `pairs`."""
         self.network.add(
             synapses := brian2.Synapses(source, target, model, name=name, **self.common)
         )
-        pre, post = np.indices(weights.T.shape, np.int32).reshape(weights.ndim, -1)[[0, -1]]
-        synapses.connect(i=pre, j=post)
+        if pairs is None:
+            pairs = np.indices(weights.T.shape, np.int32).reshape(weights.ndim, -1)[[0, -1]]
+        synapses.connect(
+            **({"i": pairs[0], "j": pairs[1]} if weights.size else {"condition": False})
+        )
         values(synapses, "w")[:] = weights.T.ravel()
         return synapses
 
@@ -125,20 +164,25 @@ class Phase:
         self,
         order: Sequence[int],
         resets: Sequence[bool],
-        record: Mapping[Any, tuple[Any, int]],
+        record: Mapping[Any, tuple[Any, int, Any, bool]],
+        clocks: Any,
         until: Callable[[], Any] = lambda: False,
         after_step: Callable[[bool], None] = lambda last: None,
-    ) -> tuple[dict[Any, Any], Any, Any]:
-        """Show stimuli in an order. `record` gives each array to keep, and its period in steps.
+        empty: Callable[..., Any] = np.empty,
+    ) -> tuple[dict[Any, Any], Any, Any, Any]:
+        """Show stimuli in an order. After a reset, each has already had its `clocks` of steps.
 
-        Return (stimuli, times, units) recordings, each stimulus's steps, and whether it stopped.
+        `record` gives each array to keep, its period in steps, its entries, and whether the steps
+        count through the whole phase. Return (stimuli, times, entries) recordings and, for each
+        stimulus, its steps, whether it stopped, and its last clock.
         """
-        count, place = max(order) + 1, 0
-        kept = {
-            key: np.empty((count, self.steps // period if period else 1, array.size), array.dtype)
-            for key, (array, period) in record.items()
-        }
-        steps_taken, stopped = np.zeros(count, int), np.zeros(count, bool)
+        count, place, kept = len(clocks), 0, {}
+        for key, (array, period, entries, overall) in record.items():
+            rows, steps = (1, self.steps * len(order)) if overall else (count, self.steps)
+            shape = rows, steps // period if period else 1, array.ravel()[entries].size
+            kept[key] = empty(shape, array.dtype)
+        own = {key: period for key, (_, period, _, overall) in record.items() if not overall}
+        steps_taken, stopped, ages = (np.zeros(count, kind) for kind in (int, bool, int))
         rounds = [RESET << r for r in range((max(m for m, _ in self.work) // RESET).bit_length())]
 
         def do(moment: int) -> None:
@@ -146,34 +190,42 @@ class Phase:
                 if moments & moment:
                     work.run()
 
+        def present(key: Any) -> Any:
+            return record[key][0].ravel()[record[key][2]]
+
         def begin() -> None:
+            self.step = self.taken
             if self.taken == 0:
                 self.stimulus = order[place]
                 do(SHOW)
                 if resets[place]:
-                    self.age = 0
+                    self.age = int(clocks[self.stimulus])
                     for moment in rounds:
                         do(moment)
 
         def end() -> None:
             nonlocal place
-            self.taken, self.age = self.taken + 1, self.age + 1
+            self.taken, self.age, self.total = self.taken + 1, self.age + 1, self.total + 1
             do(AFTER)
             met = bool(until())
             last = met or self.taken == self.steps
-            due = [k for k, (_, n) in record.items() if (self.taken % n == 0 if n else last)]
+            due = [key for key, n in own.items() if (self.taken % n == 0 if n else last)]
             if due or last:
                 do(OBSERVE)
             for key in due:
-                array, period = record[key]
-                kept[key][self.stimulus, self.taken // period - 1 if period else 0] = array
+                time = self.taken // own[key] - 1 if own[key] else 0
+                kept[key][self.stimulus, time] = present(key)
             do(LEARN_STEP | LEARN_STIMULUS if last else LEARN_STEP)
             after_step(last)
+            for key, (_, period, _, overall) in record.items():
+                if overall and self.total % period == 0:
+                    kept[key][0, self.total // period - 1] = present(key)
             if last:
-                for key, (array, period) in record.items():
+                for key, period in own.items():
                     # A time course holds its last value once its stimulus has stopped.
-                    kept[key][self.stimulus, self.taken // period if period else 1 :] = array
+                    kept[key][self.stimulus, self.taken // period if period else 1 :] = present(key)
                 steps_taken[self.stimulus], stopped[self.stimulus] = self.taken, met
+                ages[self.stimulus] = self.age
                 self.taken, place = 0, place + 1
                 if place == len(order):
                     self.network.stop()
@@ -194,11 +246,11 @@ class Phase:
         if place < len(order):
             # Brian2 turns Ctrl-C into a stop.
             raise KeyboardInterrupt
-        return kept, steps_taken, stopped
+        return kept, steps_taken, stopped, ages
 
-    def steady(self, states: Sequence[Any], tolerance: float) -> Callable[[], bool]:
-        """Return a test that every state has changed by less than a tolerance for each ms."""
-        before = [state.copy() for state in states]
+    def steady(self, states: Sequence[Any], tolerance: float, steps: int) -> Callable[[], bool]:
+        """Return a test that for some steps no state has changed by a tolerance for each ms."""
+        before, quiet = [state.copy() for state in states], 0
 
         def keep() -> None:
             for old, new in zip(before, states, strict=True):
@@ -208,10 +260,13 @@ class Phase:
         self.work[-1][1].order = -1
 
         def test() -> bool:
+            nonlocal quiet
             rounding = 32 * np.finfo(self.common["dtype"]).eps
-            return all(
+            still = all(
                 np.all(np.abs(new - old) / self.dt < tolerance + rounding * np.abs(old))
                 for old, new in zip(before, states, strict=True)
             )
+            quiet = still * (1 + quiet * (self.step > 0))
+            return quiet == steps
 
         return test

@@ -8,10 +8,9 @@ printed, so nothing that a user wrote can become code.
 from __future__ import annotations
 
 import math
-import re
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+
+import numpy as np
 
 from neurosim.arrays import Array
 from neurosim.circuit import schedule as moments
@@ -19,162 +18,30 @@ from neurosim.circuit.operations import (
     DT,
     Clock,
     Define,
+    Frame,
     Noise,
+    Past,
     Reduce,
     Send,
     owner_of,
     variables_in,
 )
-from neurosim.circuit.operators import LowRank, OneToOne, Operator
-from neurosim.engines.brian2.expressions import brian_text, is_arithmetic, without_exceptions
-from neurosim.engines.brian2.names import Names
+from neurosim.circuit.operators import Convolution, LowRank, OneToOne, Operator, Sparse
+from neurosim.engines.brian2.expressions import is_arithmetic, without_exceptions
+from neurosim.engines.brian2.writing import Script, Writer, block, moments_text
+from neurosim.engines.swings import watched as watched_states
 from neurosim.engines.task import Task
 from neurosim.equations.tree import Expression, Symbol
 
-_MOMENTS = ("SHOW", "STEP", "AFTER", "OBSERVE", "LEARN_STEP", "LEARN_STIMULUS", "RESET")
+# A convolution with more weights than this is a network operation, and not synapses.
+_MOST_SYNAPSES = 1_000_000
 
 
-def _moments_text(mask: int) -> str:
-    names = [
-        _MOMENTS[bit] if bit < len(_MOMENTS) else f"RESET << {bit - len(_MOMENTS) + 1}"
-        for bit in range(mask.bit_length())
-        if mask >> bit & 1
-    ]
-    return " | ".join(names)
+def _is_large(weights: Operator) -> bool:
+    return isinstance(weights, Convolution) and math.prod(weights.shape) > _MOST_SYNAPSES
 
 
-def _block(lines: list[str]) -> str:
-    if len(lines) < 2:
-        return f'"{"".join(lines)}"'
-    return '"""' + "".join(f"\n    {line}" for line in lines) + '\n"""'
-
-
-@dataclass
-class Script:
-    """The body of a function of `arrays`, which makes `phase`."""
-
-    lines: list[str] = field(default_factory=list)
-    arrays: dict[str, Array] = field(default_factory=dict)
-    # The code that gives each variable's live array; for weights, as (post, pre).
-    live: dict[str, str] = field(default_factory=dict)
-    # The key in `arrays` of each variable that is kept from phase to phase.
-    memory: dict[str, str] = field(default_factory=dict)
-    until: str = "lambda: False"
-
-
-class _Writer:
-    def __init__(self, task: Task) -> None:
-        self.task, self.circuit, self.schedule = task, task.circuit, task.schedule
-        self.script, self.names, self.objects = Script(), Names(), Names()
-        # The lines of each group's or connection's model, and the statements that follow them.
-        self.models: dict[str, list[str]] = defaultdict(list)
-        self.body: list[str] = []
-        self.pending: tuple[int, str, list[str]] | None = None
-        self.sizes: dict[str, int] = {}
-        self.declared: dict[str, list[str]] = {}
-        self.parameters: dict[str, float] = {}
-        self.solved: dict[str, str] = {}
-
-    def group_of(self, axis: str, owner: str) -> str:
-        connection, _, side = axis.partition(":")
-        # One-to-one synapses have a place for each unit, so they keep all of their rule.
-        if side and isinstance(self.task.memory[f"{connection}.w"], OneToOne):
-            return self.synapses_of(connection)
-        if side:
-            axis = self.circuit.connections[connection][side == "pre"]
-        name = self.objects(
-            ("group", axis), axis if axis in self.circuit.shapes else f"{owner} {axis}"
-        )
-        self.sizes[name] = self.circuit.sizes.get(axis, 1)
-        return name
-
-    def synapses_of(self, connection: str) -> str:
-        return self.objects(("synapses", connection), connection)
-
-    def homes(self, variable: str) -> list[str]:
-        """Return where a variable is kept. One that all units share is kept by each of them."""
-        owner, axes = owner_of(variable), self.circuit.axes.get(variable, ())
-        if len(axes) == 2 or isinstance(self.task.memory.get(variable), Operator):
-            return [self.synapses_of(owner)]
-        if owner in self.circuit.shapes:
-            axes = (owner,)
-        elif not axes:
-            own = [name for name in self.circuit.operations if owner_of(name) == owner]
-            axes = tuple(axis for name in own for axis in self.circuit.axes_of(name))
-        return list(dict.fromkeys(self.group_of(axis, owner) for axis in axes or ["one"]))
-
-    def name(self, variable: str) -> str:
-        if variable[0] == "$":
-            name = self.names(variable, variable.replace("#dt", "step_ms"))
-            self.parameters[name] = self.circuit.constants[variable]
-            return name
-        owner, _, own = variable.partition(".")
-        if isinstance(self.task.memory.get(variable), Operator):
-            return "w"
-        name = self.names(variable, own if owner in self.circuit.shapes else variable, variable)
-        if variable not in self.declared:
-            self.declared[variable] = self.homes(variable)
-        return name
-
-    def text(self, expression: Expression, home: str) -> str:
-        """Print an expression for a group, or for synapses, which also reach their two groups."""
-
-        def name(variable: str) -> str:
-            if variable[0] == "$" or home in self.homes(variable):
-                return self.name(variable)
-            axes = self.circuit.axes[variable]
-            return self.name(variable) + ("_pre" if axes and axes[0].endswith(":pre") else "_post")
-
-        return brian_text(without_exceptions(expression, self.circuit.constants), name)
-
-    def live(self, variable: str) -> str:
-        return f'values({self.homes(variable)[0]}, "{self.name(variable)}")'
-
-    def array(self, values: Array, *wishes: str) -> str:
-        key = self.objects(("array", *wishes), *wishes)
-        self.script.arrays[key] = values
-        return key
-
-    def flush(self) -> None:
-        if self.pending:
-            mask, home, statements = self.pending
-            self.body.append(f"phase.code({_moments_text(mask)}, {home}, {_block(statements)})")
-        self.pending = None
-
-    def statement(self, mask: int, home: str, code: str) -> None:
-        if not self.pending or self.pending[:2] != (mask, home):
-            self.flush()
-            self.pending = mask, home, []
-        self.pending[2].append(code)
-
-    def assign(self, mask: int, home: str, name: str, text: str) -> None:
-        """Brian2 puts what is assigned to a variable through SymPy, which may rewrite it or fail.
-
-        What is assigned to a new local name it leaves alone.
-        """
-        if re.search(rf"\w\(|\*\*|\b{name}\b", text):
-            local = self.names(("local", name), f"new {name}")
-            self.statement(mask, home, f"{local} = {text}")
-            text = local
-        self.statement(mask, home, f"{name} = {text}")
-
-    def line(self, text: str) -> None:
-        self.flush()
-        self.body.append(text)
-
-    def set(self, mask: int, variable: str, code: str) -> None:
-        for home in self.homes(variable):
-            self.line(
-                f'phase.set({_moments_text(mask)}, {home}, "{self.name(variable)}", lambda: {code})'
-            )
-
-    def scratch(self, mask: int, home: str, expression: Expression, *wishes: str) -> str:
-        """Keep an expression's value in a variable of its own, and return that one's name."""
-        name = self.names((home, mask, *wishes), *wishes)
-        self.models[home].append(f"{name} : 1")
-        self.assign(mask, home, name, self.text(expression, home))
-        return name
-
+class _PhaseWriter(Writer):
     def define(self, mask: int, name: str, operation: Define) -> None:
         source = operation.expression
         if (
@@ -198,7 +65,9 @@ class _Writer:
         else:
             terms = self.scratch(mask, home, source, f"{self.name(name)} terms")
             values = f'values({home}, "{terms}")'
-        if by_synapse:
+        if self.circuit.pattern(name):
+            values = f'by_target("{operation.function}", {values}, {home})'
+        elif by_synapse:
             values += (
                 f".reshape({self.circuit.sizes[operation.axis]}, -1).{operation.function}(axis=0)"
             )
@@ -209,16 +78,43 @@ class _Writer:
             values += f".{operation.function}()"
         self.set(mask, name, values)
 
+    def summed(self, mask: int, synapses: str, source: str, target: str, back: bool) -> None:
+        start, end = ("post", "pre") if back else ("pre", "post")
+        self.models[synapses].append(f"{target}_{end} = w * {source}_{start} : 1 (summed)")
+        self.line(f'phase.at({moments_text(mask)}, {synapses}.summed_updaters["{target}_{end}"])')
+
+    def relay(self, group: str, variable: str, role: str) -> str:
+        """Add a variable to a group, through which another passes."""
+        name = self.names((role, variable), f"{self.name(variable)} {role}")
+        self.models[group].append(f"{name} : 1")
+        return name
+
     def send(self, mask: int, name: str, operation: Send) -> None:
+        connection, weights = owner_of(operation.weights), self.task.memory[operation.weights]
+        back, synapses = operation.transposed, self.synapses_of(connection)
+        if _is_large(weights):
+            ring = (weights.transposed() if back else weights).ring
+            kernel = self.objects(("convolution", operation.route), f"{connection} convolution")
+            key = self.array(ring, f"{connection} kernel", operation.route)
+            self.line(f'{kernel} = convolution(arrays["{key}"], {tuple(weights.grid)})')
+            self.set(mask, name, f"{kernel}({self.live(operation.source)})")
+            return
         source, target = self.name(operation.source), self.name(name)
-        synapses = self.synapses_of(owner_of(operation.weights))
-        if isinstance(self.task.memory[operation.weights], LowRank):
+        post, pre = (self.group_of(end, end) for end in self.circuit.connections[connection])
+        start, end = (post, pre) if back else (pre, post)
+        # A connection that borrows weights need not join the layers of their synapses.
+        if relayed := [start, end] != [*self.homes(operation.source), *self.homes(name)]:
+            source, target = self.relay(start, name, "sent"), self.relay(end, name, "received")
+            sent = self.live(operation.source)
+            self.line(f'phase.set({moments_text(mask)}, {start}, "{source}", lambda: {sent})')
+        if isinstance(weights, LowRank):
             inward = self.objects(("inward", synapses), f"{synapses} in")
-            self.models[inward].append(f"x_post = w * {source}_pre : 1 (summed)")
-            self.line(f'phase.at({_moments_text(mask)}, {inward}.summed_updaters["x_post"])')
-            source = "x"
-        self.models[synapses].append(f"{target}_post = w * {source}_pre : 1 (summed)")
-        self.line(f'phase.at({_moments_text(mask)}, {synapses}.summed_updaters["{target}_post"])')
+            modes = self.objects(("modes", synapses), f"{synapses} modes")
+            first, synapses = (synapses, inward) if back else (inward, synapses)
+            self.summed(mask, first, source, source := self.relay(modes, name, "mode"), back)
+        self.summed(mask, synapses, source, target, back)
+        if relayed:
+            self.set(mask, name, f'values({end}, "{target}")')
 
     def advance(
         self, mask: int, values: Mapping[str, Expression], integrated: Collection[str]
@@ -260,7 +156,15 @@ class _Writer:
                 case Send():
                     self.send(mask, name, operation)
                 case Clock():
-                    self.set(mask, name, "phase.age")
+                    self.set(mask, name, "phase.age" if operation == Clock() else "phase.step")
+                case Frame():
+                    movies = self.task.fixed[operation.source]
+                    key = self.array(movies.reshape(len(movies), operation.frames, -1), "movies")
+                    frame = f"min(phase.step // {operation.steps}, {operation.frames - 1})"
+                    self.set(mask, name, f'arrays["{key}"][phase.stimulus, {frame}]')
+                case Past():
+                    line, source = self.live(operation.line), self.live(operation.source)
+                    self.set(mask, name, f"passed_through({line}, {source}, phase.age)")
                 case Noise():
                     # A variable, since Brian2's Euler refuses noise that a state multiplies.
                     stream = self.objects(("noise", name), "draws")
@@ -268,7 +172,7 @@ class _Writer:
                     self.set(
                         mask, name, f"{stream}.standard_normal({math.prod(circuit.extent(name))})"
                     )
-        for mask, names in {moments.STEP: schedule.states, **schedule.rules}.items():
+        for mask, names in {moments.STEP: schedule.advancing, **schedule.rules}.items():
             changes = {name: circuit.states[name].change for name in names}
             self.advance(mask, changes, [name for name in names if circuit.states[name].integrated])
         for index, initial in enumerate(schedule.resets):
@@ -285,13 +189,18 @@ class _Writer:
             self.group_of(end, end) for end in self.circuit.connections[owner_of(variable)]
         )
 
-        def synapses(name: str, source: str, target: str, values: str) -> str:
-            model = _block(["w : 1", *self.models[name]])
-            return f'{name} = phase.synapses("{name}", {source}, {target}, {values}, {model})'
+        def synapses(name: str, source: str, target: str, values: str, pairs: str = "") -> str:
+            model = block(["w : 1", *self.models[name]])
+            arguments = f"{source}, {target}, {values}, {model}{pairs}"
+            return f'{name} = phase.synapses("{name}", {arguments})'
 
+        if isinstance(weights, Sparse):
+            pairs = self.array(np.stack([weights.sources, weights.targets]), f"{name} pairs")
+            values = self.remembered(variable, weights.values)
+            return [synapses(name, pre, post, values, f', arrays["{pairs}"]')]
         if not isinstance(weights, LowRank):
-            values = weights.values if isinstance(weights, OneToOne) else weights.matrix()
-            return [synapses(name, pre, post, self.remembered(variable, values))]
+            matrix = weights.values if isinstance(weights, OneToOne) else weights.matrix()
+            return [synapses(name, pre, post, self.remembered(variable, matrix))]
         # Through a group with one unit for each rank, never through all pairs of units.
         modes, inward = (
             self.objects(("modes", name), f"{name} modes"),
@@ -302,7 +211,7 @@ class _Writer:
             for side, a in (("left", weights.left), ("right", weights.right))
         )
         return [
-            f'{modes} = phase.group("{modes}", {weights.left.shape[1]}, "x : 1")',
+            f'{modes} = phase.group("{modes}", {weights.left.shape[1]}, {block(self.models[modes])})',
             synapses(inward, pre, modes, f'arrays["{right}"].T'),
             synapses(name, modes, post, f'arrays["{left}"]'),
         ]
@@ -326,6 +235,7 @@ class _Writer:
         self.add_work()
         watched = [tap.variable for tap in task.taps] + list(schedule.states)
         watched += [v for name in schedule.updates for v in circuit.learners[name].reads]
+        watched += filter(None, watched_states(task).values())
         for variable in [*watched, *task.learning]:
             script.live[variable] = self.live(variable)
             if len(shape := circuit.extent(variable)) == 2:
@@ -333,21 +243,18 @@ class _Writer:
         if schedule.until:
             script.until = f"lambda: abs({self.live(schedule.until)}[0]) > 0"
         elif task.steady:
-            states = ", ".join(script.live[name] for name in schedule.states)
-            script.until = f"phase.steady([{states}], {task.steady!r})"
+            states = ", ".join(script.live[name] for name in schedule.advancing)
+            script.until = f"phase.steady([{states}], {task.steady!r}, {task.patience})"
         for variable, homes in self.declared.items():
             for home in homes:
                 self.models[home].append(self.solved.get(variable, f"{self.name(variable)} : 1"))
-        weights = {
-            v: w for v in [*task.sent, *task.learning] if isinstance(w := task.memory[v], Operator)
-        }
-        connections = [
-            line for variable, w in weights.items() for line in self.connect(variable, w)
-        ]
+        used = {v: task.memory[v] for v in [*(send.weights for send in task.sent), *task.learning]}
+        weights = {v: w for v, w in used.items() if isinstance(w, Operator) and not _is_large(w)}
+        connections = [line for v, w in weights.items() for line in self.connect(v, w)]
         for model in self.models.values():
             model.sort(key=lambda line: "/dt" not in line)
         groups = [
-            f'{name} = phase.group("{name}", {size}, {_block(self.models[name])})'
+            f'{name} = phase.group("{name}", {size}, {block(self.models[name])})'
             for name, size in self.sizes.items()
         ]
         loads = [line for variable in self.declared for line in self.load(variable)]
@@ -359,4 +266,4 @@ class _Writer:
 
 
 def write_script(task: Task) -> Script:
-    return _Writer(task).write()
+    return _PhaseWriter(task).write()

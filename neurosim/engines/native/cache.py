@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import importlib.util
-import os
 import sys
 import tempfile
 from functools import cache
@@ -12,14 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from numba import types
-from platformdirs import user_cache_path
 
 from neurosim.engines.native.intrinsics import routine
 from neurosim.errors import InputError
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("NEUROSIM_CACHE") or user_cache_path("neurosim")).expanduser()
+from neurosim.memory import cache_folder
 
 
 @cache

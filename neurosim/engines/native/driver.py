@@ -12,25 +12,35 @@ from typing import Any
 from numba import types
 
 from neurosim.circuit.schedule import AFTER, LEARN_STEP, LEARN_STIMULUS, OBSERVE, RESET, SHOW, STEP
-from neurosim.engines.native.intrinsics import Pointer, call, copy_bytes, integers, routine, shifted
+from neurosim.engines.native.intrinsics import (
+    Pointer,
+    call,
+    compiled,
+    copy_bytes,
+    integers,
+    routine,
+    shifted,
+)
 
 # The fields of a cursor.
-STIMULUS, POSITION, END, TAKEN, CLOCK, MOVING, FAULT, CURSOR_FIELDS = range(8)
+STIMULUS, POSITION, END, TAKEN, CLOCK, MOVING, QUIET, FAULT, CURSOR_FIELDS = range(9)
 # The fields of a tap.
-SOURCE, SOURCE_STRIDE, BYTES, TARGET, TIMES, PERIOD, TAP_FIELDS = range(7)
+SOURCE, SOURCE_STRIDE, BYTES, TARGET, TIMES, PERIOD, OFFSETS, PARTS, TAP_FIELDS = range(9)
 # The fields of the plan. From KERNEL on they are addresses.
 (
     LIVE,
     NEXT_TRACK,
     SHOWN,
+    TOTAL_STEPS,
     FAULTY,
     WIDTH,
     PAUSES,
     STEPS,
-    STOPS_EARLY,
+    PATIENCE,
     MOMENTS,
     TRACK_COUNT,
     TAP_COUNT,
+    OVERALL_COUNT,
     COMMON_PERIOD,
     KERNEL,
     TABLE,
@@ -43,8 +53,21 @@ SOURCE, SOURCE_STRIDE, BYTES, TARGET, TIMES, PERIOD, TAP_FIELDS = range(7)
     TAPS,
     STEPS_TAKEN,
     STOPPED,
+    FIRST_CLOCKS,
+    LAST_CLOCKS,
+    WATCH,
+    WATCH_TABLE,
     PLAN_FIELDS,
-) = range(24)
+) = range(30)
+
+
+@compiled
+def _record(tap: Pointer, row: int, time: int) -> None:
+    """Copy a row's parts: the whole variable, or one unit each."""
+    source, offsets = tap[SOURCE] + row * tap[SOURCE_STRIDE], integers(tap[OFFSETS])
+    for part in range(tap[PARTS]):
+        target = tap[TARGET] + (time * tap[PARTS] + part) * tap[BYTES]
+        copy_bytes(target, source + offsets[part], tap[BYTES])
 
 
 def advance(plan: Pointer, n_steps: int) -> None:
@@ -71,10 +94,11 @@ def advance(plan: Pointer, n_steps: int) -> None:
             cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
             cursor[MOVING] = 0
             if cursor[TAKEN] == 0:
+                cursor[QUIET] = 0
                 cursor[STIMULUS] = stimuli[cursor[POSITION]]
                 call(kernel, (SHOW, shifted(rows, k), 1, table))
                 if resets[cursor[POSITION]]:
-                    cursor[CLOCK] = 0
+                    cursor[CLOCK] = integers(plan[FIRST_CLOCKS])[cursor[STIMULUS]]
                     moment = RESET
                     while moment <= moments:
                         call(kernel, (moment, shifted(rows, k), 1, table))
@@ -90,7 +114,11 @@ def advance(plan: Pointer, n_steps: int) -> None:
         for k in range(width):
             cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
             taken = cursor[TAKEN] + 1
-            last = taken == plan[STEPS] or (plan[STOPS_EARLY] and not cursor[MOVING])
+            cursor[QUIET] = 0 if cursor[MOVING] else cursor[QUIET] + 1
+            if plan[WATCH]:
+                where = cursor[STIMULUS], cursor[CLOCK]
+                call(plan[WATCH], (table, integers(plan[WATCH_TABLE]), rows[k], taken, *where))
+            last = taken == plan[STEPS] or cursor[QUIET] == plan[PATIENCE]
             if last or (plan[COMMON_PERIOD] and taken % plan[COMMON_PERIOD] == 0):
                 picked[count] = rows[k]
                 count += 1
@@ -102,24 +130,29 @@ def advance(plan: Pointer, n_steps: int) -> None:
             row = rows[k]
             cursor = shifted(cursors, row * CURSOR_FIELDS)
             taken = cursor[TAKEN] + 1
-            stopped = plan[STOPS_EARLY] and not cursor[MOVING]
+            stopped = cursor[QUIET] == plan[PATIENCE]
             last = stopped or taken == plan[STEPS]
             for index in range(plan[TAP_COUNT] if count else 0):
                 tap = shifted(integers(plan[TAPS]), index * TAP_FIELDS)
                 if taken % tap[PERIOD] == 0 if tap[PERIOD] else last:
                     time = taken // tap[PERIOD] - 1 if tap[PERIOD] else 0
-                    target = tap[TARGET] + (cursor[STIMULUS] * tap[TIMES] + time) * tap[BYTES]
-                    copy_bytes(target, tap[SOURCE] + row * tap[SOURCE_STRIDE], tap[BYTES])
+                    _record(tap, row, cursor[STIMULUS] * tap[TIMES] + time)
             learning = moments & (LEARN_STEP | LEARN_STIMULUS if last else LEARN_STEP)
             if learning and not cursor[FAULT]:
                 call(kernel, (learning, shifted(rows, k), 1, table))
             if cursor[FAULT]:
                 plan[FAULTY] = row
                 return
+            plan[TOTAL_STEPS] += 1
+            for index in range(plan[TAP_COUNT], plan[TAP_COUNT] + plan[OVERALL_COUNT]):
+                tap = shifted(integers(plan[TAPS]), index * TAP_FIELDS)
+                if plan[TOTAL_STEPS] % tap[PERIOD] == 0:
+                    _record(tap, row, plan[TOTAL_STEPS] // tap[PERIOD] - 1)
             cursor[TAKEN] = 0 if last else taken
             if last:
                 integers(plan[STEPS_TAKEN])[cursor[STIMULUS]] = taken
                 integers(plan[STOPPED])[cursor[STIMULUS]] = stopped
+                integers(plan[LAST_CLOCKS])[cursor[STIMULUS]] = cursor[CLOCK]
                 plan[SHOWN] += 1
                 paused = plan[PAUSES] != 0
                 cursor[POSITION] += 1

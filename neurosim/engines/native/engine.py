@@ -24,32 +24,32 @@ THREAD_WORK = 20_000_000
 
 
 def _common(task: Task, kernel: Kernel) -> Common:
-    circuit, learning = task.circuit, task.learning
+    learning = task.learning
     read = [str(name) for kind, name in kernel.slots if kind == "address"]
     weights, arrays = {}, dict(task.fixed)
-    for name in dict.fromkeys([*task.sent, *learning, *read]):
+    forwards = [send.weights for send in task.sent if not send.transposed]
+    for name in dict.fromkeys([*forwards, *learning, *read]):
         value = task.memory.get(name)
         if isinstance(value, Operator):
             weights[name] = Weights(value, task.dtype, name in learning)
-            arrays[name] = weights[name].parts[0]
+            arrays |= dict(zip([name], weights[name].parts, strict=False))
         elif value is not None:
             arrays[name] = np.array(value, task.dtype, order="C")
+    for send in task.sent:
+        if send.transposed and send.weights in learning:
+            weights[send.route] = weights[send.weights].backwards()
+        elif send.route not in weights:
+            weights[send.route] = Weights(task.memory[send.weights].transposed(), task.dtype, False)
     count = task.stimulus_count
-    recordings = {
-        tap: np.empty(
-            (count, task.steps // tap.period if tap.period else 1, *circuit.extent(tap.variable)),
-            task.dtype,
-        )
-        for tap in task.taps
-    }
     return Common(
         task,
         kernel,
         weights,
         arrays,
-        recordings,
+        {tap: task.room_for(tap) for tap in task.taps},
         steps_taken=np.zeros(count, np.int64),
         stopped=np.zeros(count, np.int64),
+        clocks=np.zeros(count, np.int64),
         stimuli=task.presentations.stimuli.astype(np.int64),
         resets=task.presentations.resets.astype(np.int64),
     )
@@ -67,7 +67,8 @@ def _tracks(task: Task) -> Array:
 def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
     """NumPy rules run between calls of the kernel."""
     learners = {name: task.circuit.learners[name] for name in task.schedule.updates}
-    stepwise = any(learner.each_step for learner in learners.values())
+    courses = [tap for tap in task.taps if tap.overall]
+    stepwise = courses or any(learner.each_step for learner in learners.values())
     calls = 0
     while not worker.finished:
         shown = worker.shown
@@ -76,7 +77,13 @@ def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
             if learner.each_step or worker.shown > shown:
                 stimulus, clock = worker.where()
                 pre, post = (_current(worker, name, stimulus) for name in learner.reads)
-                apply_update(learner, worker.arrays[learner.writes[0]], pre, post, stimulus, clock)
+                weights = worker.common.weights[learner.writes[0]].learned()
+                apply_update(learner, weights, pre, post, stimulus, clock)
+        for tap in courses:
+            time, rest = divmod(worker.total_steps, tap.period)
+            if not rest:
+                values = worker.arrays[tap.variable].ravel()
+                worker.common.recordings[tap][0, time - 1] = values[list(tap.units or ()) or ...]
         if (calls := calls + 1) % 256 == 0:
             task.progress(worker.progress / len(task.presentations.stimuli))
 
@@ -99,10 +106,12 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
             worker.advance(budget)
             worker.choose_width()
             budget = min(2 * budget, row_steps)
-            if len(workers) == 1:
+            if alone:
                 report()
 
-    if len(workers) == 1:
+    # Ctrl-C would be lost in a callback, so those run on another thread.
+    alone = len(workers) == 1 and not any(w.callback for w in workers[0].common.weights.values())
+    if alone:
         work(workers[0])
         return
     with thread_pool(len(workers)) as pool:
@@ -140,4 +149,12 @@ def run(task: Task) -> Outcome:
         name: common.weights[name].learned() if name in common.weights else common.arrays[name]
         for name in task.learning
     }
-    return Outcome(common.recordings, common.steps_taken, common.stopped.astype(bool), learned)
+    return Outcome(
+        common.recordings,
+        common.steps_taken,
+        common.stopped.astype(bool),
+        learned,
+        common.clocks,
+        sum(worker.total_steps for worker in workers),
+        [swing for worker in workers for swing in worker.watch.swings()],
+    )

@@ -22,6 +22,10 @@ Pointer = Any
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
+def address(array: Any) -> int:
+    return int(array.ctypes.data)
+
+
 def compiled(function: F) -> F:
     """Compile a helper into the routines that call it."""
     return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
@@ -48,6 +52,7 @@ def _to_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 
 integers = _caster(types.int64)
+indices32 = _caster(types.int32)
 singles = _caster(types.float32)
 doubles = _caster(types.float64)
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from neurosim.engines.native.helpers import keep_winners, normal
 from neurosim.engines.native.intrinsics import {reals} as reals
-from neurosim.engines.native.intrinsics import call, doubles, integers, select, shifted
+from neurosim.engines.native.intrinsics import call, doubles, indices32, integers, select, shifted
 
 real = np.{dtype}
 ZERO, ONE, LIMIT = real(0), real(1), real({limit!r})
@@ -82,10 +82,10 @@ class _Generator:
     def send(self, name: str, operation: Send) -> None:
         printer, source = self.printer, operation.source
         out = f"reals({printer.entry(('address', name))})"
-        channel = f"integers({printer.entry(('channel', operation.weights))})"
+        channel = f"integers({printer.entry(('channel', operation.route))})"
 
         def call(activity: str, rows: str, count: str) -> None:
-            routine = printer.entry(("routine", operation.weights))
+            routine = printer.entry(("routine", operation.route))
             printer.line(f"call({routine}, ({activity}, {out}, {rows}, {count}, {channel}))")
 
         if printer.storage[source] == "row":
@@ -113,6 +113,8 @@ class _Generator:
         with row.loop(operation.axis, start, f"{start} + {size}"):
             step = "+" if first == "ZERO" else function
             printer.line(f"{total} = {apply(step, total, row.value(operation.expression))}")
+        if sparse := row.synapses(operation.axis):
+            size = f"max({sparse[1]} - {sparse[0]}, 1)"
         return printer.let(f"{total} / real({size})") if function == "mean" else total
 
     def reduce(self, row: Row, name: str, operation: Reduce) -> None:
@@ -127,7 +129,7 @@ class _Generator:
         if operation.function == "winners":
             with row.loop(axis):
                 printer.line(f"{row.element(name)} = {row.value(operation.expression)}")
-        size = row.hoist(f"{row.size(axis)} // {printer.entry(('special', ('pools', name)))}")
+        size = row.hoist(f"{row.size(axis)} // {row.setting(name, 'pools')}")
         start = printer.fresh("s")
         with printer.block(f"for {start} in range(0, {row.size(axis)}, {size})"):
             if operation.function == "winners":
@@ -193,7 +195,7 @@ class _Generator:
                         else:
                             self.define(row, names)
         assignments: dict[int, Mapping[str, Expression | None]] = {
-            STEP: dict.fromkeys(schedule.states),
+            STEP: dict.fromkeys(schedule.advancing),
             **{moment: dict.fromkeys(names) for moment, names in schedule.rules.items()},
             **{RESET << index: values for index, values in enumerate(schedule.resets)},
         }

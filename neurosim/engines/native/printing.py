@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Literal
 
-from neurosim.circuit.operations import DT, Axes, Circuit, Clock, Define, Noise
+from neurosim.circuit.operations import DT, Axes, Circuit, Clock, Define, Frame, Noise, Past
 from neurosim.engines.native import driver
 from neurosim.equations.tree import Call, Expression, Number, Symbol
 
@@ -22,7 +22,10 @@ _TEMPLATES = (
         sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)"
         for sign in ("<", "<=", ">", ">=", "==", "!=")
     }
-    | {name: f"math.{name}({{0}})" for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh")}
+    | {
+        name: f"math.{name}({{0}})"
+        for name in ("sqrt", "exp", "expm1", "log", "sin", "cos", "tan", "tanh")
+    }
     | {
         "^": "{0} ** {1}",
         "and": "select(({0} != ZERO) & ({1} != ZERO), ONE, ZERO)",
@@ -100,6 +103,8 @@ class Row:
         self.values: dict[Expression, str] = {}
         # The loop variable of each axis that is being walked.
         self.indices: dict[str, str] = {}
+        # That of the loop over a unit's synapses, where they are sparse.
+        self.synapse = ""
 
     def hoist(self, code: str, stem: str = "c") -> str:
         if code not in self.hoisted:
@@ -129,6 +134,8 @@ class Row:
 
     def offset(self, variable: str) -> str:
         axes = self.printer.circuit.axes[variable]
+        if len(axes) == 2 and axes[1] in self.printer.circuit.patterns:
+            return self.synapse
         if len(axes) == 2:
             return f"{self.indices[axes[0]]} * {self.size(axes[1])} + {self.indices[axes[1]]}"
         # A variable of another layer is read unit for unit.
@@ -140,13 +147,29 @@ class Row:
     def constant(self, name: str) -> str:
         return self.hoist(f"real(constants[{self.printer.index(('number', name))}])")
 
+    def setting(self, variable: str, name: str) -> str:
+        """Return a whole number that is a field of a variable's operation."""
+        return self.hoist(self.printer.entry(("special", (name, variable))))
+
+    def synapses(self, axis: str) -> tuple[str, str] | None:
+        """Return where the present unit's synapses start and end, if the axis is their sources."""
+        if axis not in self.printer.circuit.patterns or not self.indices:
+            return None
+        starts = self.hoist(f"integers({self.printer.entry(('special', ('starts', axis)))})", "p")
+        (unit,) = self.indices.values()
+        return f"{starts}[{unit}]", f"{starts}[{unit} + 1]"
+
     @contextmanager
     def loop(self, axis: str, start: str = "0", stop: str | None = None) -> Iterator[None]:
-        values, indices = dict(self.values), dict(self.indices)
-        self.indices[axis] = self.printer.fresh("i")
-        with self.printer.block(
-            f"for {self.indices[axis]} in range({start}, {stop or self.size(axis)})"
-        ):
+        printer, values, indices = self.printer, dict(self.values), dict(self.indices)
+        sparse, index = self.synapses(axis), printer.fresh("i")
+        start, stop = sparse or (start, stop or self.size(axis))
+        with printer.block(f"for {index} in range({start}, {stop})"):
+            if sparse:
+                sources = printer.entry(("special", ("sources", axis)))
+                self.synapse = index
+                index = printer.let(f"{self.hoist(f'indices32({sources})', 'p')}[{index}]", "i")
+            self.indices[axis] = index
             yield
         self.values, self.indices = values, indices
 
@@ -197,6 +220,12 @@ class Row:
                 return printer.let(" * ".join([self.value(base)] * int(power)))
         return printer.let(apply(expression.function, *map(self.value, expression.arguments)))
 
+    def slice(self, source: str, place: str, like: str) -> str:
+        """Return the present unit's entry in one of the layer-sized parts of a longer variable."""
+        size = self.size(self.printer.circuit.axes[like][0])
+        part = self.hoist(f"shifted({self.pointer(source)}, ({place}) * {size})", "p")
+        return f"{part}[{self.offset(like)}]"
+
     def computed(self, variable: str) -> str:
         """Print the value of an elementwise operation."""
         printer = self.printer
@@ -204,7 +233,17 @@ class Row:
             case Define():
                 return self.value(operation.expression)
             case Clock():
-                return printer.let(f"real({self.cursor(driver.CLOCK)})")
+                field = driver.CLOCK if operation.since == "reset" else driver.TAKEN
+                return printer.let(f"real({self.cursor(field)})")
+            case Frame():
+                steps, frames = self.setting(variable, "steps"), self.setting(variable, "frames")
+                frame = f"min({self.cursor(driver.TAKEN)} // {steps}, {frames} - 1)"
+                return printer.let(self.slice(operation.source, frame, variable))
+            case Past():
+                place = f"{self.cursor(driver.CLOCK)} % {self.setting(variable, 'length')}"
+                oldest = printer.let(entry := self.slice(operation.line, place, variable))
+                printer.line(f"{entry} = {self.value(Symbol(operation.source))}")
+                return oldest
             case Noise():
                 key = printer.entry(("special", ("noise", variable)))
                 counters = [key, self.cursor(driver.POSITION), self.cursor(driver.TAKEN)]

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numba import carray
 
-from neurosim.engines.native.intrinsics import Pointer, compiled, integers, like, shifted
+from neurosim.engines.native.intrinsics import Pointer, compiled, indices32, integers, like, shifted
 
 # The fields of a connection's table. From FIRST on they are addresses.
 (
@@ -24,6 +24,7 @@ from neurosim.engines.native.intrinsics import Pointer, compiled, integers, like
     COLUMN_CREDIT,
     FIRST,
     SECOND,
+    THIRD,
     INDICES,
     VALUES,
     WAITING,
@@ -35,7 +36,7 @@ from neurosim.engines.native.intrinsics import Pointer, compiled, integers, like
     COLUMN_OF,
     EVERY_MODE,
     TABLE_FIELDS,
-) = range(22)
+) = range(23)
 
 # BLAS does a product about this many times faster, weight for weight, given enough rows.
 BLAS_GAIN = 5
@@ -195,6 +196,45 @@ def send_learning(
         for j in range(1, table[PRE]):
             total += weights[j] * activity[j]
         out[i] = total
+
+
+def send_learning_back(
+    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
+) -> None:
+    """The transpose of dense weights that are learning."""
+    active = _gather(activity, table[PRE], table)
+    indices, values = integers(table[INDICES]), like(out, table[VALUES])
+    _combine(like(out, table[FIRST]), table[POST], indices, values, active, out)
+
+
+def send_sparse(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
+    weights, sources = like(out, table[FIRST]), indices32(table[SECOND])
+    starts = integers(table[THIRD])
+    for k in range(count):
+        source = shifted(activity, rows[k] * table[PRE])
+        target = shifted(out, rows[k] * table[POST])
+        for i in range(table[POST]):
+            target[i] = 0
+            total = target[i]
+            for synapse in range(starts[i], starts[i + 1]):
+                total += weights[synapse] * source[sources[synapse]]
+            target[i] = total
+
+
+def send_sparse_back(
+    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
+) -> None:
+    """The transpose of sparse weights, as they are stored."""
+    weights, targets = like(out, table[FIRST]), indices32(table[SECOND])
+    starts = integers(table[THIRD])
+    for k in range(count):
+        source = shifted(activity, rows[k] * table[PRE])
+        target = shifted(out, rows[k] * table[POST])
+        for i in range(table[POST]):
+            target[i] = 0
+        for j in range(table[PRE]):
+            for synapse in range(starts[j], starts[j + 1] if source[j] != 0 else 0):
+                target[targets[synapse]] += weights[synapse] * source[j]
 
 
 def send_one_to_one(

@@ -12,12 +12,14 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.engines.native import driver, sending
 from neurosim.engines.native.cache import compile_kernel
-from neurosim.engines.native.channels import Weights, address
+from neurosim.engines.native.channels import Weights
+from neurosim.engines.native.intrinsics import address
 from neurosim.engines.native.kernel import Kernel
+from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Tap, Task
 
-# Rows in progress at once, when BLAS is to batch them.
-MAX_ROWS = 128
+# Rows in progress at once, when BLAS is to batch them, and the most memory for their variables.
+MAX_ROWS, ROW_BYTES = 128, 128 << 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Common:
     recordings: Mapping[Tap, Array]
     steps_taken: Array
     stopped: Array
+    clocks: Array
     stimuli: Array
     resets: Array
 
@@ -38,12 +41,14 @@ class Common:
 class Worker:
     def __init__(self, common: Common, tracks: Array, workers: int) -> None:
         self.common, task = common, common.task
-        self.rows = min(len(tracks), MAX_ROWS)
+        storage = common.kernel.storage
+        extents = {name: task.circuit.extent(name) for name in storage if storage[name] == "row"}
+        row_bytes = task.dtype.itemsize * sum(map(math.prod, extents.values()))
+        self.rows = max(min(len(tracks), MAX_ROWS, ROW_BYTES // (row_bytes + 1)), 1)
         self.cursors = np.zeros((self.rows, driver.CURSOR_FIELDS), np.int64)
         self.arrays = dict(common.arrays)
-        for name, storage in common.kernel.storage.items():
-            if storage == "row":
-                self.arrays[name] = np.zeros((self.rows, *task.circuit.extent(name)), task.dtype)
+        self.arrays |= {n: np.zeros((self.rows, *x), task.dtype) for n, x in extents.items()}
+        self.watch = Watch(task, self.arrays)
         sends = int(np.diff(tracks).sum()) * task.steps
         self.channels = {n: w.channel(self.rows, workers, sends) for n, w in common.weights.items()}
         self.constants = np.zeros(len(common.kernel.slots))
@@ -76,28 +81,38 @@ class Worker:
                 return task.noise[name]
             case _, ("heap", name):
                 return self._hold(np.zeros(task.circuit.extent(name)))
+            case _, ("starts" | "sources" as part, axis):
+                return address(getattr(task.memory[axis.replace(":pre", ".w")], part))
             case _, (setting, name):
                 return int(getattr(task.circuit.operations[name], setting))
         return address(self.cursors if subject == "cursors" else self.constants)
 
     def _tap(self, tap: Tap, target: Array) -> list[int]:
-        source, size = self.arrays[tap.variable], target[0, 0].nbytes
-        stride = size if self.common.kernel.storage[tap.variable] == "row" else 0
-        return [address(source), stride, size, address(target), target.shape[1], tap.period]
+        source = self.arrays[tap.variable]
+        stride = source[0].nbytes if self.common.kernel.storage[tap.variable] == "row" else 0
+        size = source.itemsize if tap.units else target[0, 0].nbytes
+        offsets = np.array(tap.units or [0]) * size
+        place = [address(source), stride, size, address(target), target.shape[1], tap.period]
+        return [*place, self._hold(offsets), len(offsets)]
 
     def _fill_plan(self, tracks: Array) -> None:
         common, task, kernel = self.common, self.common.task, self.common.kernel
-        taps = [self._tap(tap, target) for tap, target in common.recordings.items()]
+        own = [tap for tap in task.taps if not tap.overall]
+        # Weights that a NumPy rule changes are recorded after it, outside the driver.
+        overall = [tap for tap in task.taps if tap.overall and not task.schedule.updates]
+        taps = [self._tap(tap, common.recordings[tap]) for tap in own + overall]
+        stops_early = task.steady is not None or task.schedule.until is not None
         fields = {
             driver.FAULTY: -1,
             driver.WIDTH: 1,
             driver.PAUSES: bool(task.schedule.updates),
             driver.STEPS: task.steps,
-            driver.STOPS_EARLY: task.steady is not None or task.schedule.until is not None,
+            driver.PATIENCE: task.patience if stops_early else -1,
             driver.MOMENTS: kernel.moments,
             driver.TRACK_COUNT: len(tracks),
-            driver.TAP_COUNT: len(taps),
-            driver.COMMON_PERIOD: math.gcd(*(tap.period for tap in common.recordings)),
+            driver.TAP_COUNT: len(own),
+            driver.OVERALL_COUNT: len(overall),
+            driver.COMMON_PERIOD: math.gcd(*(tap.period for tap in own)),
             driver.KERNEL: compile_kernel(kernel.source).address,
             driver.TABLE: self._hold(
                 [self._entry(i, *slot) for i, slot in enumerate(kernel.slots)]
@@ -111,6 +126,10 @@ class Worker:
             driver.TAPS: self._hold(taps),
             driver.STEPS_TAKEN: address(common.steps_taken),
             driver.STOPPED: address(common.stopped),
+            driver.FIRST_CLOCKS: self._hold(task.clocks),
+            driver.LAST_CLOCKS: address(common.clocks),
+            driver.WATCH: self.watch.routine.address if self.watch.routine else 0,
+            driver.WATCH_TABLE: address(self.watch.table),
         }
         self.plan[list(fields)] = list(fields.values())
 
@@ -124,6 +143,10 @@ class Worker:
         return int(self.plan[driver.SHOWN])
 
     @property
+    def total_steps(self) -> int:
+        return int(self.plan[driver.TOTAL_STEPS])
+
+    @property
     def progress(self) -> float:
         """The number of presentations that are done, with fractions for those under way."""
         return self.shown + int(self.cursors[:, driver.TAKEN].sum()) / self.common.task.steps
@@ -131,6 +154,9 @@ class Worker:
     def advance(self, row_steps: int) -> None:
         """Do about so many steps, over all rows. The GIL is released meanwhile."""
         self._advance(self._plan_pointer, max(1, row_steps // int(self.plan[driver.WIDTH])))
+        for weights in self.common.weights.values():
+            if weights.callback and weights.callback.failure:
+                raise weights.callback.failure
         if (row := int(self.plan[driver.FAULTY])) >= 0:
             raise self._divergence(row)
 

@@ -1,7 +1,7 @@
 """The weights, rules, functions and readouts that any circuit may need."""
 
 from neurosim import Plugin, hookimpl
-from neurosim_plugins.basics import functions, readouts, rules, weights
+from neurosim_plugins.basics import bounds, functions, readouts, rules, trials, weights
 
 
 @hookimpl
@@ -14,7 +14,14 @@ def neurosim_kinds() -> list[type[Plugin]]:
         weights.OneToOneWeights,
         weights.Uniform,
         weights.Zeros,
+        weights.SparseWeights,
         rules.Oja,
+        bounds.Clip,
+        bounds.L1,
+        bounds.L2,
+        bounds.NoSelf,
+        bounds.Subtractive,
+        trials.Trials,
         functions.Clip,
         functions.Relu,
         functions.Sigmoid,
@@ -22,4 +29,5 @@ def neurosim_kinds() -> list[type[Plugin]]:
         functions.Softplus,
         readouts.Fields,
         readouts.Mean,
+        readouts.Variance,
     ]

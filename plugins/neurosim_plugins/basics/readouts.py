@@ -3,27 +3,125 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from neurosim import ConnectionName, Readout, Recordings, ResultName, SettingError, unit_dimensions
+from neurosim import (
+    Array,
+    ConnectionName,
+    Readout,
+    Recordings,
+    ResultName,
+    SettingError,
+    Several,
+    Time,
+    suggest,
+    unit_dimensions,
+)
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class Mean(Readout):
-    """The mean of a recording, over its stimuli, times and units."""
+Where = dict[str, Several[str]]
 
-    arrays = {"pattern": "mean over stimuli"}
+
+def matching(labels: Mapping[Any, Any], where: Where, count: int) -> Array:
+    """Return whether each stimulus has one of the wanted values of each label."""
+    keep = np.ones(count, bool)
+    for name, wanted in where.items():
+        if name not in labels:
+            raise SettingError("where", f'there is no label "{name}".{suggest(name, labels)}')
+        values = np.asarray(labels[name])
+        texts = (
+            np.array([f"{x:.12g}" for x in values])
+            if values.dtype.kind in "iuf"
+            else values.astype(str)
+        )
+        if values.dtype.kind in "iuf":
+            wanted = tuple(f"{float(x):.12g}" if _NUMBER.fullmatch(x) else x for x in wanted)
+        for value in wanted:
+            if value not in texts:
+                hint = suggest(value, texts.tolist())
+                raise SettingError("where", f'no stimulus has "{value}" as its {name}.{hint}')
+        keep &= np.isin(texts, wanted)
+    if not keep.any():
+        raise SettingError("where", "no stimulus has all of these labels.")
+    return keep
+
+
+class Part(Readout):
+    """Measures some of a result's stimuli and times."""
 
     of: ResultName
-    """The recording."""
+    """The recording, or another readout's array."""
+    where: Where = Field(default_factory=dict)
+    """Only the stimuli with these labels, such as {contrast: 1}."""
+    after: Time | None = None
+    """Only the times after this."""
+    until: Time | None = None
+    """Only the times up to this."""
+
+    def part(self, recordings: Recordings) -> DataArray:
+        array = recordings[self.of]
+        if self.where:
+            labels = {name: x for name, x in array.coords.items() if x.dims == ("stimulus",)}
+            array = array[matching(labels, self.where, len(array))]
+        if self.after or self.until:
+            times = array["time"].values if "time" in array.dims else np.zeros(0)
+            ends = np.searchsorted(times, [self.after or 0, self.until or np.inf], "right")
+            if ends[0] >= ends[1]:
+                setting = "after" if self.after else "until"
+                raise SettingError(setting, f'"{self.of}" has no times in that range.')
+            array = array.isel(time=slice(*ends))
+        return array
+
+
+def _mean(array: DataArray, dimensions: Any = None) -> DataArray:
+    # Only a readout's arrays have gaps, and skipping those would copy a long recording.
+    return array.mean(dimensions, skipna=bool(np.isnan(array.values.sum())))
+
+
+class Mean(Part):
+    """The mean of a recording, over its stimuli, times and units."""
+
+    arrays = {"pattern": "mean"}
+
+    over: Several[str] = ("stimulus",)
+    """The dimensions that `pattern` averages."""
 
     def measure(self, recordings: Recordings) -> dict[str, Any]:
-        array = recordings[self.of]
-        return {"value": array.mean(), "pattern": array.mean({"stimulus"} & set(array.dims))}
+        array = self.part(recordings)
+        if "over" in self.model_fields_set and (unknown := set(self.over) - set(array.dims)):
+            hint = suggest(min(unknown), map(str, array.dims))
+            raise SettingError("over", f'"{self.of}" has no dimension "{min(unknown)}".{hint}')
+        # The mean over a lone stimulus is the recording itself, which may be long.
+        lone = [name for name in self.over if array.sizes.get(name) == 1]
+        pattern = array.squeeze(lone, drop=True)
+        if others := set(self.over) & set(pattern.dims):
+            pattern = _mean(pattern, others)
+        return {"value": _mean(array), "pattern": pattern}
+
+
+class Variance(Part):
+    """The variance of a recording over its stimuli and times, averaged over its units."""
+
+    numbers = {"value": "variance"}
+
+    def measure(self, recordings: Recordings) -> float:
+        array = self.part(recordings)
+        over = {"stimulus", "time"} & set(array.dims)
+        if math.prod(array.sizes[name] for name in over) < 2:
+            raise SettingError("of", "a variance needs several stimuli, or a time course.")
+        return float(array.var(over, ddof=1).mean())
 
 
 class Fields(Readout):

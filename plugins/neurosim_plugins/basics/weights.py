@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, model_validator
@@ -17,23 +17,29 @@ from neurosim import (
     Operator,
     SettingError,
     Shape,
+    Sparse,
     Weights,
+    describe_shape,
     read_array,
+    read_matrix,
+    reserve,
 )
 
 
 def _size(post: Shape, pre: Shape) -> tuple[int, int]:
-    return math.prod(post), math.prod(pre)
+    size = math.prod(post), math.prod(pre)
+    cure = 'Sparse weights, such as "random" or "local", and "distance" need far less.'
+    # The engine keeps a copy of its own.
+    reserve(16 * math.prod(size), f"dense weights of {describe_shape(size)}", cure)
+    return size
 
 
-class DenseWeights(Weights):
-    """A (post, pre) matrix, from an .npy file or written out."""
-
-    kind = "dense"
-
+class _FromFile(Weights):
     file: ExistingPath | None = None
-    """An .npy file."""
-    values: tuple[tuple[float, ...], ...] | None = None
+    """An .npy, .npz, .mat or CSV file."""
+    array: str | None = None
+    """Which of the file's arrays, if it has several."""
+    values: ExistingPath | None = None
     """The matrix itself, as one list for each target unit."""
     scale: float = 1
     """Multiplies every weight."""
@@ -41,15 +47,37 @@ class DenseWeights(Weights):
     @model_validator(mode="after")
     def _has_one_matrix(self) -> Self:
         if (self.file is None) == (self.values is None):
-            raise InputError('dense weights need either "file" or "values".')
-        if self.values is not None and len({len(row) for row in self.values}) != 1:
-            raise SettingError("values", 'the rows of "values" must all have the same length.')
+            raise InputError(f'{self.kind} weights need either "file" or "values".')
         return self
 
+    def matrix(self) -> Any:
+        path = self.file or self.values
+        assert path
+        matrix = read_matrix(path, self.array)
+        if matrix.ndim != 2:
+            raise InputError(
+                f"weights must have the shape (post, pre), not {describe_shape(matrix.shape)}."
+            )
+        return matrix * self.scale if self.scale != 1 else matrix
+
+
+class DenseWeights(_FromFile):
+    """A (post, pre) matrix, from a file or written out. One that was saved sparse stays sparse."""
+
+    kind = "dense"
+
     def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
-        matrix = read_array(self.file) if self.file else np.array(self.values)
-        matrix *= self.scale
-        return Dense(matrix)
+        matrix = self.matrix()
+        return Dense(matrix) if isinstance(matrix, np.ndarray) else Sparse.of(matrix.astype(float))
+
+
+class SparseWeights(_FromFile):
+    """A (post, pre) matrix whose zeros are not synapses, and never learn to be."""
+
+    kind = "sparse"
+
+    def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
+        return Sparse.of(self.matrix().astype(float))
 
 
 class LowRankWeights(Weights):
@@ -58,9 +86,9 @@ class LowRankWeights(Weights):
     kind = "low_rank"
 
     left: ExistingPath
-    """An .npy file of (post, rank)."""
+    """A file of (post, rank)."""
     right: ExistingPath
-    """An .npy file of (pre, rank)."""
+    """A file of (pre, rank)."""
     scale: float = 1
     """Multiplies every weight."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -206,6 +206,16 @@ class Bars(_Chart):
     """One result for each of `of`, such as its chance level, drawn as a line across its bar."""
     marks_label: str = "chance"
     """What the legend calls the marks."""
+
+    @classmethod
+    def suggest(cls, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        return {
+            name: {"of": name, "caption": f"{name} under each condition."}
+            for name, array in results.items()
+            if "/" not in name
+            and "condition" in array.dims
+            and {*array.dims} <= {"condition", "seed", "fold"}
+        }
 
     def size(self, results: Results) -> tuple[float, float]:
         bars = sum(results[name].sizes.get("condition", 1) for name in self.of.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +68,14 @@ class Images(Figure):
     """How many stimuli to show, spread evenly over the phase's."""
     same_scale: Several[ResultName] = ()
     """Results to draw in grey, on one scale. Any other with both signs is centred on zero."""
+
+    @classmethod
+    def suggest(cls, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        return {
+            f"{name} images": {"of": name, "caption": f"{name}, at the end of some stimuli."}
+            for name, array in results.items()
+            if "/" in name and "row" in array.dims
+        }
 
     def _columns(self, results: Results) -> dict[str, Array]:
         arrays = {name: stimuli_of(results, name).values for name in self.of.values()}

@@ -46,8 +46,12 @@ def one_point(array: DataArray, condition: str = "") -> DataArray:
     array = array.isel({"condition": 0, "seed": 0, "fold": 0}, drop=True, missing_dims="ignore")
     # Other points may have had more stimuli or times, which leaves padding here.
     for dimension in array.dims:
-        if array.isel({dimension: -1}).isnull().all() or dimension == "time":
+        # One line of it first, so that a long recording is not read for nothing.
+        line = array.isel({other: 0 for other in array.dims if other != dimension})
+        if line.isnull()[slice(None) if dimension == "time" else -1].any():
             array = array.dropna(dimension, how="all")
+        if not array.size:
+            break
     return array
 
 

@@ -1,0 +1,123 @@
+"""Watching for states that overshoot at every step, which is how too long a step shows.
+
+In a few windows of steps, each step is set against the derivative where it ends. If dt is short
+enough they agree. If they keep opposing each other, the step has jumped over its goal.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, types
+
+from neurosim.arrays import Array
+from neurosim.engines.native.intrinsics import Pointer, address, doubles, like, routine, shifted
+from neurosim.engines.task import Swing, Task
+from neurosim.equations.tree import Symbol
+
+WINDOW = 8
+# The head of the table, and then the fields for each state. All but SIZE are addresses.
+STATES, STEPS, SPACING, STEP_LENGTH, HEAD = range(5)
+SIZE, VALUES, DERIVATIVE, SCRATCH, SUMS, FINDINGS, FIELDS = range(7)
+# What is summed over a window, for each row.
+APART, TOGETHER, FIRST, SCALE, SUM_FIELDS = range(5)
+# The findings are the fields of a Swing.
+WINDOWS, SWINGING, DAMPED, SUSTAINED, STIMULUS, CLOCK = range(len(Swing._fields))
+
+
+def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, clock: int) -> None:
+    """Call this after each step. There is a window at the start, and others up to the end."""
+    place, last = taken - 1, min(WINDOW, table[STEPS]) - 1
+    if taken > WINDOW:
+        place = (taken - table[STEPS] + last) & (table[SPACING] - 1)
+        if place > last or taken - place <= WINDOW:
+            return
+    for index in range(table[STATES]):
+        state = shifted(table, HEAD + index * FIELDS)
+        size, staged = state[SIZE], state[DERIVATIVE] != 0
+        now = shifted(like(real, state[VALUES]), row * size)
+        slope = shifted(like(real, state[DERIVATIVE if staged else VALUES]), row * size)
+        before = shifted(like(real, state[SCRATCH]), 2 * row * size)
+        stepped, dt = shifted(before, size), doubles(table[STEP_LENGTH])[0]
+        apart = ahead = behind = scale = 0.0
+        for i in range(size):
+            step = now[i] - before[i]
+            # An Euler step is itself the derivative where the step before it ended.
+            pull = dt * slope[i] if staged else 1.0 * step
+            apart += (pull - stepped[i]) * (pull - stepped[i])
+            ahead += pull * pull
+            behind += 1.0 * stepped[i] * stepped[i]
+            scale += 1.0 * now[i] * now[i]
+            before[i], stepped[i] = now[i], step
+        sums = shifted(doubles(state[SUMS]), row * SUM_FIELDS)
+        reach = math.sqrt(ahead) + math.sqrt(behind)
+        sums[SCALE] = scale if taken == 1 or scale > sums[SCALE] else sums[SCALE]
+        if place == 2:
+            sums[APART], sums[TOGETHER], sums[FIRST] = 0.0, 0.0, reach
+        sums[APART] += apart
+        sums[TOGETHER] += reach * reach
+        if place == last:
+            findings = doubles(state[FINDINGS])
+            findings[WINDOWS] += 1
+            if sums[APART] > 0.95 * sums[TOGETHER]:
+                swing = math.sqrt(sums[TOGETHER] / (4 * (last - 1) * sums[SCALE] + 1e-300))
+                sort = SUSTAINED if reach >= 0.95 * sums[FIRST] else DAMPED
+                findings[SWINGING] += 1
+                if swing > findings[sort]:
+                    if sort == SUSTAINED or findings[SUSTAINED] == 0:
+                        findings[STIMULUS], findings[CLOCK] = stimulus, clock
+                    findings[sort] = swing
+
+
+@cache
+def _routine(dtype: np.dtype[Any]) -> Any:
+    whole = types.int64
+    return routine(watch, types.CPointer(from_dtype(dtype)), types.CPointer(whole), *[whole] * 4)
+
+
+def watched(task: Task) -> dict[str, str | None]:
+    """Return the states to watch, each with the variable of its derivative if it has stages."""
+    found: dict[str, str | None] = {}
+    for name in task.schedule.states if task.steps >= 4 else ():
+        state, circuit = task.circuit.states[name], task.circuit
+        if state.method == "rk4" and isinstance(slope := state.derivative, Symbol):
+            if (
+                slope.name in task.schedule.moments
+                and circuit.axes[slope.name] == circuit.axes[name]
+            ):
+                found[name] = slope.name
+        elif state.method:
+            found[name] = None
+    return found
+
+
+class Watch:
+    """The table for `watch`, given each variable's values as (rows, units)."""
+
+    def __init__(self, task: Task, arrays: Mapping[str, Array]) -> None:
+        states = watched(task)
+        self.findings = {name: np.zeros(len(Swing._fields)) for name in states}
+        self.held = [np.array([task.dt])]
+        spacing = max(64, 1 << (task.steps // 64).bit_length())
+        table = [len(states), task.steps, spacing, address(self.held[0])]
+        for name, slope in states.items():
+            rows, size = arrays[name].shape
+            own = [np.zeros((rows, 2, size), task.dtype), np.zeros((rows, SUM_FIELDS))]
+            table += [size, address(arrays[name]), address(arrays[slope]) if slope else 0]
+            table += map(address, [*own, self.findings[name]])
+            self.held += own
+        self.table = np.array(table, np.int64)
+        self.routine = _routine(task.dtype) if states else None
+
+    def after_step(self, taken: int, stimulus: int, clock: int) -> None:
+        """Watch the first row, from Python."""
+        if self.routine:
+            table = self.table.ctypes.data_as(self.routine.ctypes.argtypes[1])
+            self.routine.ctypes(None, table, 0, taken, stimulus, clock)
+
+    def swings(self) -> list[tuple[str, Swing]]:
+        return [(name, Swing(*found.tolist())) for name, found in self.findings.items()]
