@@ -33,6 +33,7 @@ from neurosim.kinds import (
 from neurosim.memory import reserve
 from neurosim.results.collection import Results, over_folds
 from neurosim.results.folder import load
+from neurosim.results.weights import load_weights
 from neurosim.running.flow import Flow
 from neurosim.running.recordings import Recordings, per_stimulus, unit_dimensions
 from neurosim.sharing import shared
@@ -101,6 +102,7 @@ __all__ = [
     "in_parallel",
     "load",
     "load_stimuli",
+    "load_weights",
     "over_folds",
     "per_stimulus",
     "read",

@@ -72,8 +72,11 @@ def file_name(path: Path) -> str:
     return "the array" if is_from_memory(path) else path.name
 
 
-def read_matrix(path: Path, name: str | None = None) -> Any:
-    """Read a file's only array, or the named one. One that was saved sparse stays so."""
+def read_matrix(path: Path, name: str | None = None, due: int = 0) -> Any:
+    """Read a file's only array, or the named one. One that was saved sparse stays so.
+
+    If so many values are `due` without a table's first row, and that counts from 0, it is a header.
+    """
     loaded: Any = read_arrays(path)
     if isinstance(loaded, dict) and {"format", "shape", "data"} <= loaded.keys():
         from scipy.sparse import load_npz
@@ -87,15 +90,17 @@ def read_matrix(path: Path, name: str | None = None) -> Any:
                 else f"{path} holds {len(loaded)} arrays ({', '.join(loaded)}), where one is due."
             )
         loaded = loaded[name or next(iter(loaded))]
+    elif path.suffix.lower() in _TABLES and loaded[1:].size == due > 0:
+        loaded = loaded[int(np.array_equal(loaded[0], np.arange(loaded.shape[1]))) :]
     if isinstance(loaded, np.ndarray):
         return real_numbers(loaded, file_name(path))
     real_numbers((loaded := loaded.tocsr()).data, path.name)
     return loaded
 
 
-def read_array(path: Path, name: str | None = None) -> Array:
+def read_array(path: Path, due: int = 0) -> Array:
     """Read one array of finite numbers from an `.npy`, `.npz`, `.mat` or CSV file."""
-    loaded = read_matrix(path, name)
+    loaded = read_matrix(path, None, due)
     return loaded if isinstance(loaded, np.ndarray) else np.asarray(loaded.toarray(), float)
 
 

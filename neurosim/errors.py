@@ -63,7 +63,7 @@ class SimulationError(NeurosimError):
 
 def suggest(name: str, choices: Iterable[str]) -> str:
     """Return a sentence, with a space before it, that helps to mend a wrong name."""
-    known = sorted(set(choices))
+    name, known = str(name), sorted(set(choices))
     by_folded = {choice.casefold(): choice for choice in known}
     if close := difflib.get_close_matches(name.casefold(), by_folded, n=1):
         return f' Did you mean "{by_folded[close[0]]}"?'

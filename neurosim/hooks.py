@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from functools import cache
+import linecache
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import entry_points
+from inspect import isfunction
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Literal, TypeVar, cast
+from types import ModuleType, SimpleNamespace
+from typing import Any, Literal, TypeVar, cast
 
 import pluggy
 
 from neurosim.errors import InputError, suggest
 from neurosim.kinds import CATEGORIES, Plugin
+from neurosim.plugin_code import FILE_MODULES, import_failure, origin_of
+from neurosim.sharing import digest
 
 hookspec = pluggy.HookspecMarker("neurosim")
 hookimpl = pluggy.HookimplMarker("neurosim")
 
 P = TypeVar("P", bound=Plugin)
+PluginsArgument = str | Path | type[Plugin] | Iterable[str | Path | type[Plugin]] | None
 Shelf = Literal["models", "experiments"]
 
 
@@ -38,8 +44,23 @@ class Hooks:
         """Return a folder of experiments, which users can then run by name."""
 
 
-def _full_name(plugin: type[Plugin]) -> str:
-    return f"{plugin.__module__}.{plugin.__qualname__}"
+def _providing(plugins: list[type[Plugin]]) -> object:
+    return SimpleNamespace(neurosim_kinds=hookimpl(lambda: plugins))
+
+
+def _provider(module: Any) -> object:
+    """A module without hooks gives the plugin classes that it defines."""
+    if isinstance(module, type):
+        return _providing([module])
+    if not isinstance(module, ModuleType) or any(
+        hasattr(value, "neurosim_impl") for value in vars(module).values() if isfunction(value)
+    ):
+        return module
+    own = [x for name, x in vars(module).items() if isinstance(x, type) and name[0] != "_"]
+    own = [x for x in own if issubclass(x, CATEGORIES) and x.__module__.startswith(module.__name__)]
+    if not own:
+        raise InputError("it defines no subclass of a kind of plugin, such as neurosim.Rule")
+    return _providing(own)
 
 
 class Registry:
@@ -47,17 +68,47 @@ class Registry:
         self.manager = pluggy.PluginManager("neurosim")
         self.manager.add_hookspecs(Hooks)
         self.failures: dict[str, str] = {}
+        # What came from no installed package, by name: a file's source, or a class.
+        self.added: dict[str, bytes | type[Plugin]] = {}
+        self._classes: list[type[Plugin]] | None = None
 
     def load_installed(self) -> None:
         # One at a time: pluggy's own loader stops at a broken package and skips a repeated name.
         for entry in entry_points(group="neurosim"):
             try:
-                self.add(entry.load(), f"{entry.name} ({entry.value})")
-            except Exception as error:
-                self.failures[f"{entry.name} ({entry.value})"] = f"{type(error).__name__}: {error}"
+                self.add(_provider(entry.load()), f"{entry.name} ({entry.value})")
+            except (Exception, SystemExit) as error:
+                self.failures[f"{entry.name} ({entry.value})"] = import_failure(error)
+        self.added.clear()
+
+    def load_file(self, path: Path) -> None:
+        """Run a file as it is now, with no cached bytecode, and take the plugins that it has."""
+        try:
+            source = (path := path.expanduser().resolve()).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read the plugin file {path}: {error.strerror}.") from None
+        name = f"{FILE_MODULES}_{digest(str(path))[:12]}"
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__, self.added[str(path)] = str(path), source
+        self.remove(str(path))
+        linecache.checkcache(str(path))
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            self.add(_provider(module), str(path))
+        except (Exception, SystemExit) as error:
+            self.failures[str(path)] = import_failure(error)
+
+    def file_failures(self) -> list[str]:
+        failed = [name for name in self.failures if name in self.added]
+        return [f"The plugin {name} failed to load: {self.failures[name]}." for name in failed]
+
+    def remove(self, name: str) -> None:
+        self.manager.unregister(name=name)
+        self.failures.pop(name, None)
+        self._classes = None
 
     def add(self, provider: object, name: str) -> None:
-        self.manager.unregister(name=name)
+        self.remove(name)
         try:
             self.manager.register(provider, name)
             self.manager.check_pending()
@@ -70,12 +121,14 @@ class Registry:
                         f"{plugin.__name__}: numbers and arrays must map names to labels."
                     )
         except Exception:
-            self.manager.unregister(name=name)
+            self.remove(name)
             raise
 
     def classes(self) -> list[type[Plugin]]:
-        found = [plugin for batch in self.manager.hook.neurosim_kinds() for plugin in batch]
-        return list(dict.fromkeys(found))
+        if self._classes is None:
+            batches = self.manager.hook.neurosim_kinds()
+            self._classes = list(dict.fromkeys(plugin for batch in batches for plugin in batch))
+        return self._classes
 
     def kinds(self, base: type[P]) -> list[type[P]]:
         found = [plugin for plugin in self.classes() if issubclass(plugin, base)]
@@ -83,13 +136,14 @@ class Registry:
 
     def find(self, base: type[P], kind: str, others: Iterable[str] = ()) -> type[P]:
         """Return the plugin of a kind. `others` are more names to suggest if there is none."""
-        known = self.kinds(base)
-        found = [plugin for plugin in known if plugin.kind == kind]
+        found = [x for x in self.classes() if x.kind == kind and issubclass(x, base)]
         if len(found) > 1:
-            owners = " and ".join(map(_full_name, found))
+            owners = " and ".join(f"{x.__qualname__} from {origin_of(x)}" for x in found)
             raise InputError(f'two plugins are the {base.category} "{kind}": {owners}.')
         if not found:
-            hint = suggest(kind, [*others, *(plugin.kind for plugin in known)])
+            hint = suggest(kind, [*others, *(plugin.kind for plugin in self.kinds(base))])
+            if "Did you" not in hint and not self.failures:
+                hint += " A plugin in a file of your own loads with --plugin FILE."
             for name, reason in self.failures.items():
                 hint += f" The plugin {name} failed to load: {reason}."
             raise InputError(f'"{kind}" is not a kind of {base.category}.{hint}')
@@ -106,15 +160,53 @@ class Registry:
         return files
 
 
-@cache
+_registries: list[Registry] = []
+
+
 def registry() -> Registry:
-    installed = Registry()
-    installed.load_installed()
-    return installed
+    if not _registries:
+        # Before it is filled, since a package may call `register` as it is imported.
+        _registries.append(Registry())
+        _registries[0].load_installed()
+    return _registries[0]
+
+
+def _class_name(plugin: type[Plugin]) -> str:
+    return f"{plugin.__module__}.{plugin.__qualname__}"
 
 
 def register(plugin: type[P]) -> type[P]:
     """Make a class from a script or a notebook usable in YAML. It can decorate the class."""
-    provider = SimpleNamespace(neurosim_kinds=hookimpl(lambda: [plugin]))
-    registry().add(provider, _full_name(plugin))
+    # A file's classes are all taken once it has run.
+    if not (name := _class_name(plugin)).startswith(FILE_MODULES):
+        registry().add(_providing([plugin]), name)
+        registry().added[name] = plugin
     return plugin
+
+
+@contextmanager
+def using(plugins: PluginsArgument) -> Iterator[None]:
+    """Have the plugins in some files, or some classes, for the length of a block."""
+    known = registry()
+
+    def drop(name: str) -> None:
+        known.remove(name)
+        known.added.pop(name, None)
+
+    with ExitStack() as held:
+        for plugin in [plugins] if isinstance(plugins, str | Path | type) else plugins or ():
+            before = set(known.added)
+            if isinstance(plugin, type):
+                register(plugin)
+            else:
+                known.load_file(Path(plugin))
+            for name in known.added.keys() - before:
+                held.callback(drop, name)
+        yield
+
+
+def added_plugins() -> tuple[dict[str, bytes], list[type[Plugin]]]:
+    """Return what another process would lack: each plugin file's source, and loose classes."""
+    added = registry().added
+    files = {name: source for name, source in added.items() if isinstance(source, bytes)}
+    return files, [plugin for plugin in added.values() if isinstance(plugin, type)]

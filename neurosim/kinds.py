@@ -94,13 +94,21 @@ class Rule(Plugin):
 
     equations: ClassVar[str | None] = None
     every: ClassVar[Literal["step", "stimulus"]] = "step"
-    # The first values of the variables that the equations keep, where they are not zero.
+    # The first values of the variables that the rule keeps, where they are not zero.
     initial: ClassVar[Mapping[str, float | str]] = {}
     # The variables that `fit` gives to a layer. A fitted rule with none belongs on a connection.
     variables: ClassVar[tuple[str, ...]] = ()
+    # For `update`, by name: expressions to be given, such as "label(reward)" or "post.teacher";
+    # and variables to keep, for each "post" unit, "pre" unit or "synapse".
+    reads: ClassVar[Mapping[str, str]] = {}
+    keeps: ClassVar[Mapping[str, Literal["post", "pre", "synapse"]]] = {}
 
-    def update(self, w: Array, pre: Array, post: Array) -> Array:
-        """Return the new weights. `w` is (post, pre), and the activities are flat."""
+    def update(self, w: Array, pre: Array, post: Array) -> Array | Mapping[str, Array]:
+        """Return the new weights. `w` is (post, pre), and the activities are flat.
+
+        What the rule `reads` and `keeps` comes as more arguments. To change what it keeps, return
+        a dict of that and `w`.
+        """
         raise NotImplementedError
 
     def fit(self, activity: Activity) -> Operator | Mapping[str, Array]:
@@ -164,6 +172,9 @@ class Figure(Plugin):
     """Draws one panel from the results."""
 
     category = "figure"
+
+    # If not, it is given the results at one value of each swept key that its settings don't name.
+    shows_sweeps: ClassVar[bool] = False
 
     @classmethod
     def suggest(cls, results: Results) -> Mapping[str, Mapping[str, Any]]:

@@ -11,7 +11,6 @@ import numpy as np
 
 from neurosim.api import DataArgument, ExperimentArgument, running, study_and_stimuli
 from neurosim.arrays import Array, real_numbers
-from neurosim.circuit.build import build_circuit
 from neurosim.circuit.operations import owner_of, variables_in
 from neurosim.circuit.operators import Dense, OneToOne, Operator, Sparse
 from neurosim.circuit.protocol import Protocol
@@ -20,7 +19,7 @@ from neurosim.errors import InputError, Location, describe_shape, suggest
 from neurosim.running.carrying import States
 from neurosim.running.flow import Instant
 from neurosim.running.phase import PhaseRun
-from neurosim.running.plan import plan_phase, refuse_unfitted
+from neurosim.running.plan import plan_phase, refuse_idle_changes, refuse_unfitted
 from neurosim.running.point import run_phases
 from neurosim.running.recordings import Recordings
 from neurosim.running.setup import Setup, set_up
@@ -57,19 +56,13 @@ class Simulation:
         with running():
             self._use(set_up(Point(variant, variant.experiment.seed), given))
         self._has_data = bool(given or variant.experiment.data.plugin)
-        self._learned = dict(self._setup.start)
+        self._learned: dict[str, Any] = {}
         self._shown, self._calls = self.stimuli.take(np.array([0])), count()
         self.reset()
 
     def _use(self, setup: Setup) -> None:
         self._setup, variant = setup, setup.point.variant
-        self._carrying = build_circuit(
-            variant.experiment,
-            variant.origin,
-            setup.stimuli.shape,
-            setup.point.seed,
-            Protocol(carry=True),
-        )
+        self._carrying = setup.build(variant, Protocol(carry=True))
         self._state_names = [n for n, x in setup.circuit.states.items() if x.initial is not None]
 
     @property
@@ -179,7 +172,7 @@ class Simulation:
     def _names(self) -> list[str]:
         circuit = self._setup.circuit
         variables = [n for n in circuit.axes if "#" not in n and not n.endswith(".w")]
-        own = [n for n in variables if owner_of(n) in circuit.shapes or n in circuit.states]
+        own = [n for n in variables if owner_of(n) in circuit.shapes or n in circuit.memory]
         weights = [f"{name}.weights" for name in circuit.connections]
         return [*own, *weights, *self._setup.experiment.model.parameters]
 
@@ -210,13 +203,14 @@ class Simulation:
             setup = self._setup.with_parameter(name, value)
             if (setup.circuit.shapes, setup.circuit.delays) != (circuit.shapes, circuit.delays):
                 raise InputError(f'"{name}" changes a shape or a delay. Make a new Simulation.')
+            refuse_idle_changes(circuit, setup.circuit, self._learned)
             self._use(setup)
         elif name.endswith(".weights"):
             self._learned[f"{owner}.w"] = self._as_weights(owner, value)
         elif name in self._state_names:
             values = _fitting(name, value, circuit.shapes[owner]).reshape(1, -1)
             self._states = {**self._present(), name: values}
-        elif name in circuit.states:
+        elif name in circuit.memory or name in self._learned:
             whole = circuit.axes[name] == (owner,)
             shape = circuit.shapes[owner] if whole else circuit.extent(name)
             self._learned[name] = _fitting(name, value, shape).reshape(circuit.extent(name))

@@ -61,12 +61,15 @@ def read_numbers(path: Path) -> NDArray[Any]:
     rows = _cells(path)
     while rows and not any(cells[0] for _, cells in rows):
         rows = [(line, cells[1:]) for line, cells in rows]
-    named = False
+    named, header = False, list[str]()
     while rows and _is_header(rows[0][1]):
         header = rows.pop(0)[1]
         named = not header[0]
     if not rows:
         raise InputError(f"{path} holds no numbers.")
+    # R leaves the corner out, and numbers the rows.
+    numbered = [cells[0] for _, cells in rows] == [str(row + 1) for row in range(len(rows))]
+    named |= numbered and 0 < len(header) == len(rows[0][1]) - 1
     if named or not any(_NUMBER.fullmatch(cells[0]) for _, cells in rows):
         rows = [(line, cells[1:]) for line, cells in rows]
     width = max(len(cells) - [*map(bool, cells[::-1]), True].index(True) for _, cells in rows)

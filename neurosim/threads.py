@@ -6,14 +6,36 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Use one thread in the block, BLAS's included, so that rounding is the same everywhere."""
+    # Only a library that is loaded can be limited, and SciPy brings a BLAS of its own.
+    import_module("scipy.linalg")
+    from threadpoolctl import threadpool_limits
+
+    token = _alone.set(True)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        _alone.reset(token)
+
+
 def cores() -> int:
     """Return how many threads a run may use: NEUROSIM_THREADS, or all cores that it has."""
+    if _alone.get():
+        return 1
     wanted = os.environ.get("NEUROSIM_THREADS", "")
     if wanted.isdecimal() and int(wanted):
         return int(wanted)
@@ -35,7 +57,7 @@ def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
 
 def in_parallel(function: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
     """Map a function that releases the GIL, as NumPy does, over jobs on all cores."""
-    if len(jobs) < 2:
+    if len(jobs) < 2 or _alone.get():
         return [function(job) for job in jobs]
     with thread_pool(min(cores(), len(jobs))) as pool:
         return list(pool.map(function, jobs))

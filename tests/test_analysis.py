@@ -57,10 +57,10 @@ def test_a_map_is_stable_within_the_unit_circle(run):
 def test_a_delay_counts_in_stability(run):
     loop = {"loop": {"from": "a", "to": "a.late", "weights": "one_to_one", "delay": 2}}
     spec = analysed("drate/dt = 1 - late", {"kind": "fixed_points", "starts": 2}, 1, None, loop)
-    results, exponent = run(spec | {"dt": 0.01, "method": "rk4"}), lambertw(-2) / 2
+    results, exponent = run(spec | {"dt": 0.1, "method": "rk4"}), lambertw(-2) / 2
     assert_allclose(results["it.states"], 1)
-    assert_allclose(results["it.growth"], exponent.real, rtol=0.03)
-    assert_allclose(results["it.frequency"], exponent.imag * 500 / np.pi, rtol=0.01)
+    assert_allclose(results["it.growth"], exponent.real, rtol=1e-5)
+    assert_allclose(results["it.frequency"], exponent.imag * 500 / np.pi, rtol=1e-5)
 
 
 def test_a_phase_plane(run):
@@ -90,3 +90,14 @@ def test_an_oscillation_under_a_ripple(run):
     spec = analysed(equations, readout, 2, steps=8000, period=0.125, record="a.rate")
     summary = run(spec | {"dt": 0.125}).summary
     assert_allclose([summary["it_period"], summary["it_amplitude"]], [50, 2.2], rtol=0.005)
+
+
+def test_a_kink_is_as_stable_as_its_worse_side(run):
+    results = run(analysed("10 * du/dt = -u + 1.9 * relu(u)", {"kind": "fixed_points"}))
+    assert_allclose(results["it.growth"], 0.09)
+
+
+def test_the_time_is_the_one_at_which_the_stimulus_ended(run):
+    spec = analysed("dx/dt = t / 100 - x", {"kind": "fixed_points"}, steps=200, until="t >= 50")
+    spec["phases"]["more"] = {"carry": True, "steps": 25, "record": "a.x"}
+    assert_allclose(run(spec)["it.states"], 0.75)

@@ -116,12 +116,12 @@ def stiff(gain, **top):
 
 @pytest.mark.parametrize("method", ["euler", "rk4"])
 def test_feedback_too_strong_for_the_step_fails_though_it_stays_bounded(run, both_engines, method):
-    with pytest.raises(SimulationError, match=r'"x" overshot at every step.*dt = 1 ms'):
+    with pytest.raises(SimulationError, match=r'"x" kept overshooting.*dt = 1 ms'):
         run(stiff(40, method=method), engine=both_engines)
 
 
 def test_overshoots_that_die_down_are_noted_and_a_short_step_is_not(run):
-    assert "overshot" in run(stiff(17)).notes[0]
+    assert "overshooting" in run(stiff(17)).notes[0]
     assert not run(stiff(17, dt=0.1)).notes
 
 
@@ -129,7 +129,7 @@ def test_noise_hides_no_overshoot_and_makes_none(run):
     spec = lone("dx/dt = (-x - gain * tanh(x)) / 10 + 0.1 * xi", {"steps": 2000})
     spec["model"]["parameters"] = {"gain": 5}
     assert not run(spec, np.zeros(200)).notes
-    with pytest.raises(SimulationError, match="overshot"):
+    with pytest.raises(SimulationError, match="overshooting"):
         run(spec, overrides={"gain": 40})
 
 
@@ -140,3 +140,37 @@ def test_noise_hides_no_overshoot_and_makes_none(run):
 def test_impossible_delays(run, delay, message):
     with pytest.raises(InputError, match=message):
         run(coupled("euler", "one_to_one", delay), np.ones((1, 5)))
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4"])
+@pytest.mark.parametrize("gain", [40, 80, 300])
+def test_a_rectifier_does_not_hide_a_step_that_is_too_long(run, method, gain):
+    spec = lone("dx/dt = (1 - x - gain * max(x, 0)) / 10", {"steps": 300}, method=method)
+    spec["model"]["parameters"] = {"gain": gain}
+    with pytest.raises(SimulationError, match="overshooting"):
+        run(spec)
+
+
+def test_a_brief_pulse_of_stiffness_is_seen(run):
+    with pytest.raises(SimulationError, match="overshooting"):
+        run(lone("dx/dt = (-x + 25 * (100 < t < 113) * (1 - x)) / 10", {"steps": 300}))
+
+
+def test_a_spiral_that_euler_turns_outwards_is_noted(run):
+    spiral = "dx/dt = (-x - 6 * tanh(y)) / 10\ndy/dt = (-y + 6 * tanh(x)) / 10"
+    assert "made by the method" in run(lone(spiral, {"steps": 300}, {"x": 0.1})).notes[0]
+    assert not run(lone(spiral, {"steps": 300}, {"x": 0.1}, method="rk4")).notes
+
+
+def test_exponential_euler_is_exact_with_noise_and_gets_no_blame(run):
+    spec = lone("dx/dt = 1 - x + xi", {"steps": 20}, dt=10, method="exponential_euler")
+    spec["model"]["layers"]["a"]["shape"] = 20_000
+    assert run(spec)["go/a.x"].var() == pytest.approx(0.5, rel=0.03)
+    assert not run(lone("dx/dt = 1 - x", {"steps": 20}, dt=5, method="exponential_euler")).notes
+
+
+@pytest.mark.parametrize("method", ["euler", "rk4"])
+def test_a_clamp_may_move_and_may_hold_a_state_too_fast_for_dt(run, method):
+    phase = {"steps": 20, "period": 1, "clamp": {"a.x": "t / 100"}}
+    results = run(lone("dx/dt = -x / 0.01", phase, method=method))
+    assert_allclose(results["go/a.x"][0, :, 0], np.arange(1, 21) / 100)

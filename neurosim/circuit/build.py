@@ -19,6 +19,7 @@ from neurosim.circuit.operations import (
     Define,
     Frame,
     Learner,
+    Memory,
     Send,
     Transform,
     owner_of,
@@ -29,6 +30,7 @@ from neurosim.circuit.protocol import Intervention, Protocol
 from neurosim.circuit.rules import (
     RuleBuilder,
     check_initial_names,
+    restore,
     rule_equations,
     size_rule_variables,
 )
@@ -44,7 +46,10 @@ from neurosim.spec.origin import Origin
 
 
 class _Builder:
-    def __init__(self, experiment: Experiment, origin: Origin, stimulus: Shape, seed: int) -> None:
+    def __init__(
+        self, experiment: Experiment, origin: Origin, stimulus: Shape, seed: int, saved: Memory
+    ) -> None:
+        self.saved = saved
         self.experiment, self.model = experiment, experiment.model
         self.root, self.origin = origin, origin / "model"
         self.seed = seed
@@ -225,6 +230,11 @@ class _Builder:
         post, pre = ends = self.ends[name]
         if name in self.graph.tied:
             self.check_tied(name, here / "weights" / "of")
+        elif f"{name}.w" in self.saved:
+            with (self.root / "start_from").blamed():
+                self.graph.memory[f"{name}.w"] = check_weights(
+                    self.saved[f"{name}.w"], ends, self.shapes
+                )
         elif connection.weights and connection.weights.plugin:
             with (here / "weights").blamed():
                 weights = first_weights(
@@ -322,10 +332,17 @@ class _Builder:
             check_probe(graph, probe)
         graph.lift_from_synapses()
         size_rule_variables(graph)
+        restore(graph, self.saved, self.root / "start_from")
         return graph.finished()
 
 
 def build_circuit(
-    experiment: Experiment, origin: Origin, stimulus: Shape, seed: int, protocol: Protocol
+    experiment: Experiment,
+    origin: Origin,
+    stimulus: Shape,
+    seed: int,
+    protocol: Protocol,
+    saved: Memory,
 ) -> Circuit:
-    return _Builder(experiment, origin, stimulus, seed).build(protocol)
+    """`saved` is what an earlier run has learned. It takes the place of first values."""
+    return _Builder(experiment, origin, stimulus, seed, saved).build(protocol)

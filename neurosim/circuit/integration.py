@@ -76,29 +76,39 @@ def time_constant(graph: Graph, state: str) -> float:
     return 1 / fastest if 0 < fastest < math.inf else math.inf
 
 
-def _refuse_multiplied_noise(graph: Graph, state: str) -> None:
-    """Noise that is held over a step means Stratonovich's calculus there, and Euler's is Itô's."""
-    change = graph.states[state].change
-    for name in upstream(graph.operations, variables_in(change)):
+def _noises(graph: Graph, state: str) -> dict[str, Expression]:
+    """Return each noise in a state's derivative, with what multiplies it."""
+    change, sizes = graph.states[state].change, {}
+    for name in sorted(upstream(graph.operations, variables_in(change))):
         if isinstance(graph.operations.get(name), Noise):
-            size = _own_slope(graph, change, name, lambda slope: slope)
-            if state in upstream(graph.operations, variables_in(size)):
+            sizes[name] = _own_slope(graph, change, name, lambda slope: slope)
+            # Noise that is held for a step means Stratonovich's calculus there. Euler's is Itô's.
+            if state in upstream(graph.operations, variables_in(sizes[name])):
                 raise graph.origins[state].error(
                     f'the method "{graph.states[state].method}" takes only noise whose size does '
                     'not depend on the state. Use "euler".'
                 )
+    return sizes
 
 
-def _exponential(graph: Graph, name: str) -> Expression:
+def _exponential(graph: Graph, name: str, noises: Mapping[str, Expression]) -> Expression:
     """The step that is exact if the derivative is linear in the state, and all else stays."""
 
     def keep(expression: Expression) -> Expression:
         return graph.helper(owner_of(name), Define(expression), graph.origins[name])
 
+    def share(exponent: Expression) -> Expression:
+        return keep(filled("where(z == 0, 1, expm1(z) / where(z == 0, 1, z))", z=exponent))
+
     change = graph.states[name].change
     exponent = keep(filled("slope * dt", slope=_own_slope(graph, change, name, keep), dt=DT))
-    share = keep(filled("where(z == 0, 1, expm1(z) / where(z == 0, 1, z))", z=exponent))
-    return filled("change * share", change=change, share=share)
+    slope = filled("change * share", change=change, share=(drift := share(exponent)))
+    # Variances add, and not sizes, so noise decays within the step by another share.
+    for noise, size in noises.items():
+        spread = share(filled("2 * z", z=exponent))
+        extra = keep(filled("(sqrt(spread) - drift) * size", spread=spread, drift=drift, size=size))
+        slope = filled("slope + extra * noise", slope=slope, extra=extra, noise=Symbol(noise))
+    return slope
 
 
 def _stage(
@@ -162,9 +172,9 @@ def integrate(graph: Graph) -> None:
     states = {name: state for name, state in graph.states.items() if state.method}
     for name, state in states.items():
         graph.states[name] = replace(state, derivative=state.change)
-        if state.method != "euler":
-            _refuse_multiplied_noise(graph, name)
+        noises = {} if state.method == "euler" else _noises(graph, name)
         if state.method == "exponential_euler":
-            graph.states[name] = replace(graph.states[name], change=_exponential(graph, name))
+            slope = _exponential(graph, name, noises)
+            graph.states[name] = replace(graph.states[name], change=slope)
     if staged := [name for name, state in states.items() if state.method == "rk4"]:
         _runge_kutta(graph, staged)

@@ -132,7 +132,7 @@ class Learner:
     form: Literal["equations", "update", "fit"]
     plugin: Rule | Layer | None
     each_step: bool
-    # Pre and post for `update`; the activity that is fitted for `fit`.
+    # Pre, post and what else `update` reads; the activity that is fitted for `fit`.
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     origin: Origin

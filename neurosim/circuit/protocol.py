@@ -70,6 +70,9 @@ class Intervention:
                 during = self.during(span, index, scope.owner)
                 mask = filled("a and b", a=during, b=scope.checked(clamp.where))
                 self.clamp(variable, mask, scope.checked(clamp.to), here)
+                if during == ONE and clamp.where == "1" and variable in self.graph.states:
+                    state = self.graph.states[variable]
+                    self.graph.states[variable] = replace(state, time_constant=math.inf)
             for number, lesion in enumerate(span.changes.lesion):
                 here = span.origin / "lesion" / number
                 variables = self.outputs(lesion.of, here)
@@ -179,24 +182,25 @@ class Intervention:
             free = graph.helper(owner, graph.operations[variable], graph.origins[variable], axes)
         elif variable not in graph.states or graph.states[variable].initial is None:
             raise origin.error(f'"{variable}" belongs to a rule, so it cannot be clamped.')
-        # These two read the variable as it would be without the clamp.
-        mask, value = (
+        # These read the variable as it would be without the clamp.
+        later = {f"{owner}.#steps": filled("steps + 1", steps=Symbol(f"{owner}.#steps"))}
+        where, now, after_step = (
             graph.helper(owner, Define(substituted(part, {variable: free})), origin)
-            for part in (mask, value)
+            for part in (mask, value, substituted(value, later))
         )
-        held = Define(filled("where(mask, value, free)", mask=mask, value=value, free=free))
+        held = Define(filled("where(mask, value, free)", mask=where, value=now, free=free))
         if variable in graph.operations:
             graph.add(variable, held, graph.origins[variable])
             return
         # Others see the value at once. The state takes it too, and later goes on from there.
         seen = f"{variable}#held{len(self.held)}"
-        self.redirect(variable, seen, but=[*symbols(mask), *symbols(value)])
+        self.redirect(variable, seen, but=[where.name, now.name, after_step.name])
         graph.add(seen, held, origin, axes)
         state = graph.states[variable]
         if state.integrated:
-            resting = filled("where(mask, 0, change)", mask=mask, change=state.change)
+            resting = filled("where(mask, 0, change)", mask=where, change=state.change)
             graph.states[variable] = replace(state, change=resting)
-        self.held.append((variable, mask, value))
+        self.held.append((variable, where, after_step))
 
     def hold_states(self) -> None:
         """Call this once the states have their methods' slopes."""

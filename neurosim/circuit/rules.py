@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import DT, Axes, Define, Learner, Reduce, owner_of
+from neurosim.circuit.operations import DT, Axes, Define, Learner, Memory, Reduce, owner_of
 from neurosim.circuit.operators import OneToOne, Plastic, Sparse
 from neurosim.circuit.scope import Scope, check_variable_name, read_equations
 from neurosim.circuit.units import coordinates, read_fitting
 from neurosim.equations.calculus import filled
-from neurosim.equations.parser import parse_expression
+from neurosim.equations.parser import NAME, parse_expression
 from neurosim.equations.primitives import calculate
 from neurosim.equations.tree import Equation, Expression, Symbol, symbols
-from neurosim.errors import suggest
+from neurosim.errors import describe_shape, suggest
 from neurosim.spec.model import BoundSpec, RuleSpec
 from neurosim.spec.origin import Origin
 
@@ -108,31 +109,48 @@ class RuleBuilder:
         if self.rule.form == "equations":
             self.add_synapse_equations(axes, copies | self.third_factors(post))
         elif "post" in names:
-            self.learner((f"{self.owner}.#pre", f"{self.owner}.#post"), (weights,))
+            self.add_update(axes, copies | self.third_factors(post))
         else:
             raise self.origin.error('the rule reads the target\'s "rate", but it has none.')
 
+    def add_update(self, axes: Axes, names: Mapping[str, Expression]) -> None:
+        graph, plugin = self.graph, self.rule.plugin
+        assert plugin
+        scope = Scope(graph, self.owner, axes, names, dict(plugin), self.origin, f"{self.owner}.")
+        reads = [f"{self.owner}.#pre", f"{self.owner}.#post"]
+        for name, text in plugin.reads.items():
+            value = Define(scope.of(name, self.origin).checked(text))
+            reads.append(graph.add(f"{self.owner}.#read {name}", value, self.origin).name)
+        for name, side in plugin.keeps.items():
+            sides = {"post": axes[:1], "pre": axes[-1:], "synapse": axes}
+            if side not in sides:
+                raise self.origin.error(f'its rule must keep "{name}" for post, pre or synapse.')
+            graph.widen(f"{self.owner}.{name}", sides[side])
+        self.start_all(list(plugin.keeps), axes, dict(plugin))
+        self.learner(tuple(reads), tuple(f"{self.owner}.{n}" for n in ["w", *plugin.keeps]))
+
     def third_factors(self, axis: str) -> dict[str, Expression]:
         """Return the `layer.variable`s that the rule reads: one value, or one for each target."""
-        graph, factors = self.graph, dict[str, Expression]()
-        for equation in rule_equations(self.rule, self.origin):
-            for name in symbols(equation.expression):
-                layer, copy = owner_of(name), f"{self.owner}.#{name}"
-                if layer in ("pre", "post") or name not in self.elsewhere:
-                    continue
-                graph.widen(name, (layer,))
-                if graph.sizes[layer] == 1:
-                    one = graph.helper(layer, Reduce("sum", Symbol(name), layer), self.origin)
-                    factors[name] = graph.add(copy, Define(one), self.origin)
-                elif graph.sizes[layer] == graph.sizes[axis]:
-                    factors[name] = graph.add(
-                        copy, Define(Symbol(name), axis), self.origin, (axis,)
-                    )
-                else:
-                    raise self.origin.error(
-                        f'to read "{name}", its layer must have 1 unit or as many as the target, '
-                        f"which has {graph.sizes[axis]}. Else connect it to an input of the target."
-                    )
+        graph, plugin, factors = self.graph, self.rule.plugin, dict[str, Expression]()
+        texts = [self.rule.text, *(plugin.reads.values() if plugin else self.parameters.values())]
+        texts += [value for _, value in plugin or ()]
+        for name in re.findall(
+            rf"{NAME}\.{NAME}", " ".join(x for x in texts if isinstance(x, str))
+        ):
+            layer, copy = owner_of(name), f"{self.owner}.#{name}"
+            if layer in ("pre", "post") or name not in self.elsewhere:
+                continue
+            graph.widen(name, (layer,))
+            if graph.sizes[layer] == 1:
+                one = graph.helper(layer, Reduce("sum", Symbol(name), layer), self.origin)
+                factors[name] = graph.add(copy, Define(one), self.origin)
+            elif graph.sizes[layer] == graph.sizes[axis]:
+                factors[name] = graph.add(copy, Define(Symbol(name), axis), self.origin, (axis,))
+            elif name in re.sub("#.*", "", self.rule.text or name):
+                raise self.origin.error(
+                    f'to read "{name}", its layer must have 1 unit or as many as the target, '
+                    f"which has {graph.sizes[axis]}. Else connect it to an input of the target."
+                )
         return factors
 
     def add_bounds(self, kind: type[Scope], axes: Axes) -> None:
@@ -189,12 +207,15 @@ class RuleBuilder:
         if not states:
             raise self.origin.error('a rule must change something, with "<-" or "d…/dt".')
         own = [name for name in states if f"{self.owner}.{name}" not in self.graph.memory]
-        initial = {**(plugin.initial if plugin else {}), **self.rule.initial}
-        check_initial_names(initial, own, self.origin)
-        for name in own:
+        self.start_all(own, axes, settings)
+        self.learner((), tuple(f"{self.owner}.{name}" for name in states))
+
+    def start_all(self, names: list[str], axes: Axes, settings: Mapping[str, Any]) -> None:
+        initial = {**(self.rule.plugin.initial if self.rule.plugin else {}), **self.rule.initial}
+        check_initial_names(initial, names, self.origin)
+        for name in names:
             with (self.origin / "initial" / name).blamed():
                 self.start(name, initial.get(name, 0), axes, {**self.parameters, **settings})
-        self.learner((), tuple(f"{self.owner}.{name}" for name in states))
 
     def start(
         self, name: str, value: Path | str | float, axes: Axes, known: Mapping[str, Any]
@@ -211,7 +232,11 @@ class RuleBuilder:
 
 def size_rule_variables(graph: Graph) -> None:
     """Spread each first value over the axes that its variable has turned out to need."""
-    for name in graph.states:
+    for learner in graph.learners.values():
+        for name in learner.reads if learner.form == "update" else ():
+            if len(graph.axes[name]) > 1:
+                raise learner.origin.error('what a rule "reads" cannot mix pre and post.')
+    for name in [name for learner in graph.learners.values() for name in learner.writes]:
         if isinstance(value := graph.memory.get(name), np.ndarray):
             axes = graph.axes[name]
             if len(axes) < 2:
@@ -220,3 +245,22 @@ def size_rule_variables(graph: Graph) -> None:
             value = np.broadcast_to(value, [graph.sizes[axis] for axis in axes])
             pattern = graph.patterns.get(axes[1])
             graph.memory[name] = value[pattern.targets, pattern.sources] if pattern else value
+
+
+def restore(graph: Graph, saved: Memory, origin: Origin) -> None:
+    """Give rules' variables and layers' fits their saved values. Weights already have theirs."""
+    learnable = {name for learner in graph.learners.values() for name in learner.writes}
+    learnable |= {f"{name}.w" for name in graph.connections}
+    if saved and not learnable & saved.keys():
+        owners = ", ".join(sorted(set(map(owner_of, saved))))
+        raise origin.error(
+            f"this circuit has nothing of what that run learned, which is: {owners}."
+        )
+    for name in learnable & saved.keys():
+        value = saved[name]
+        if isinstance(value, np.ndarray) and value.shape != (due := graph.extent(graph.axes[name])):
+            found = describe_shape(value.shape)
+            raise origin.error(
+                f'the saved "{name}" is {found}, but here it is {describe_shape(due)}.'
+            )
+        graph.memory[name] = value

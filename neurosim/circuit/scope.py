@@ -115,7 +115,7 @@ class Scope:
         if name in self.names:
             return self.names[name]
         if name in self.parameters:
-            if not isinstance(self.parameters[name], int | float) and not self.prefix:
+            if not isinstance(self.parameters[name], int | float):
                 return self.varying(name)
             self.graph.constants[f"${self.prefix}{name}"] = calculate(Symbol(name), self.parameters)
             return Symbol(f"${self.prefix}{name}")
@@ -134,7 +134,8 @@ class Scope:
     def varying(self, name: str) -> Expression:
         """Lower a parameter that is an array, with a value for each unit, or an expression."""
         graph, value = self.graph, self.parameters[name]
-        variable, here = f"{self.owner}.#${name}", graph.parameters / name
+        variable = f"{self.owner}.#${self.prefix}{name}"
+        here = self.origin / name if self.prefix else graph.parameters / name
         if variable in graph.axes:
             return Symbol(variable)
         if name in self.expanding or len(self.expanding) > _MAX_EXPANSIONS:
@@ -145,7 +146,7 @@ class Scope:
                 values = read_fitting(existing_path(value), shapes)
                 return graph.fix(variable, values.reshape(-1), self.axes[:1])
             if not isinstance(value, str) or (
-                value.isidentifier() and value not in self.parameters
+                value.isidentifier() and value not in {*self.parameters, *self.names}
             ):
                 raise InputError(
                     f"it must be a number, a time in ms or s, an array or an expression, not "

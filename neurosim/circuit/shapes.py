@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -75,22 +76,24 @@ def _drawn(plugin: Weights, post: Shape, pre: Shape, seed: int, name: str) -> Op
     return plugin.build(post, pre, random_stream(seed, "weights", name))
 
 
-def check_weights(weights: object, ends: tuple[str, str], shapes: dict[str, Shape]) -> Operator:
+def check_weights(
+    weights: object, ends: tuple[str, str], shapes: Mapping[str, Shape], giver: str = "its plugin"
+) -> Operator:
     if not isinstance(weights, Operator):
         raise InputError(
-            f"its plugin gave a {type(weights).__name__}, where a form such as Dense is due."
+            f"{giver} gave a {type(weights).__name__}, where a form such as Dense is due."
         )
     wanted = tuple(math.prod(shapes[end]) for end in ends)
     if weights.shape != wanted:
         hint = " Transpose them." if weights.shape == wanted[::-1] else ""
-        if weights.shape == (wanted[0] + 1, wanted[1]):
-            hint = " Is their first row a header of numbers?"
+        if giver != "its plugin":
+            hint = f" They come from {giver}."
         raise InputError(
             f'the weights are {describe_shape(weights.shape)}, but from "{ends[1]}" to '
             f'"{ends[0]}" they must be {describe_shape(wanted)} (post × pre).{hint}'
         )
     if not all(np.isfinite(array).all() for array in weights.numbers().values()):
-        raise InputError("its plugin gave weights that are not finite.")
+        raise InputError(f"{giver} gave weights that are not finite.")
     return weights
 
 

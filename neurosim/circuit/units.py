@@ -14,7 +14,7 @@ from neurosim.seeding import random_stream
 
 def read_fitting(path: Path, shapes: list[Shape]) -> Array:
     """Read an array that has one of some shapes, but for axes of one, as a table's column has."""
-    values = read_array(path)
+    values = read_array(path, math.prod(shapes[-1]))
     for shape in sorted(shapes, key=lambda shape: shape != values.shape):
         if [n for n in shape if n > 1] == [n for n in values.shape if n > 1]:
             return values.reshape(shape)

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import json
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from neurosim import api
-from neurosim.cli import display, survey
+from neurosim import api, catalogue
+from neurosim.cli import display, scaffolding, survey
 from neurosim.errors import InputError, Location, NeurosimError
-from neurosim.results.folder import fresh, unused_path, writing
+from neurosim.hooks import using
+from neurosim.plugin_code import authors_traceback
+from neurosim.results.files import writing
+from neurosim.results.folder import fresh, unused_path
 from neurosim.results.overlay import draw_overlay
 from neurosim.results.report import write_report
 from neurosim.results.tables import write_table
 from neurosim.spec.document import parse
+from neurosim.spec.schema import json_schema
+from neurosim.studies.resuming import default_folder
+from neurosim.studies.running import Where
 
 app = typer.Typer(
     help="Simulate rate-based neural circuits that learn.",
@@ -41,6 +49,35 @@ Settings = Annotated[
         "--set", metavar="KEY=VALUE", help="Change a parameter, or a field by its dotted path."
     ),
 ]
+Sweeps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--sweep",
+        metavar="KEY=A,B,C",
+        help="Run each value. FROM:TO:STEP is a range with both ends.",
+    ),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE", help="Run this Python file, and use its plugins."),
+]
+
+
+def _sweep(sweeps: list[str] | None) -> dict[str, Any]:
+    found = {}
+    for sweep in sweeps or []:
+        key, sign, text = (part.strip() for part in sweep.partition("="))
+        if not (key and sign and text) or key in found:
+            message = "write each key once, as KEY=A,B,C, such as tau=5,10,20."
+            raise InputError(message, Location(f"--sweep {sweep}"))
+        if ends := re.fullmatch(r"([-+.\d][^:,]*):([^:,]+):([^:,]+)", text):
+            text = "{{from: {}, to: {}, step: {}}}".format(*ends.groups())
+        elif re.fullmatch(r"[-+.\d]+:[-+.\d]+", text):
+            raise InputError("a range is FROM:TO:STEP.", Location(f"--sweep {sweep}"))
+        values = parse(f"[{text}]", f"--sweep {key}")
+        # One list or mapping is the whole sweep, as in the YAML.
+        found[key] = values[0] if len(values) == 1 else values
+    return found
 
 
 def _overrides(settings: list[str] | None) -> dict[str, Any]:
@@ -63,26 +100,46 @@ def run(
         str | None, typer.Option(metavar="native|brian2", help="What advances the circuit.")
     ] = None,
     settings: Settings = None,
+    sweep: Sweeps = None,
+    plugin: Plugins = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Processes for the points. A sweep uses all cores."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the points on a Dask cluster.")
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the run in --out.")
     ] = False,
 ) -> None:
     """Run an experiment, and write its results, figures and report to a folder."""
-    folder = out.expanduser() if out else unused_path(Path(experiment).stem)
-    with display.progress_bars() as progress:
-        results = api.simulate(
-            experiment, data, folder, seed, engine, _overrides(settings), overwrite, progress
+    with using(plugin):
+        overrides, where = _overrides(settings), Where(workers, scheduler)
+        study, given = api.study_and_stimuli(
+            experiment, data, seed, overrides, engine, _sweep(sweep)
         )
-    display.show_results(results)
-    with display.working("drawing the figures"):
-        report = write_report(results, folder)
+        folder = out.expanduser() if out else default_folder(study)
+        with display.telling_how_to_go_on(folder), display.progress_bars() as progress:
+            results = api.simulate(study, given, folder, overwrite, where, progress)
+        display.show_results(results)
+        with display.working("drawing the figures"):
+            report = write_report(results, folder)
     display.say(f"Report: {report}")
 
 
 @app.command()
-def validate(experiment: Experiment, data: Data = None, settings: Settings = None) -> None:
+def validate(
+    experiment: Experiment,
+    data: Data = None,
+    settings: Settings = None,
+    sweep: Sweeps = None,
+    plugin: Plugins = None,
+) -> None:
     """Check an experiment, and its data, without running it."""
-    api.validate(experiment, data, _overrides(settings))
+    with using(plugin):
+        api.validate(experiment, data, _overrides(settings), sweep=_sweep(sweep))
+        display.show_failures(only_files=True)
     display.say(f"{experiment} is valid.")
 
 
@@ -98,12 +155,15 @@ def compare(
             min=1, metavar="N", help="Show at most N stimuli in phases that do not learn."
         ),
     ] = None,
+    plugin: Plugins = None,
 ) -> None:
     """Run an experiment on the native engine and on Brian2, and show how far they differ."""
     folder = out.expanduser() if out else unused_path(f"{Path(experiment).stem}-compare")
     with fresh(folder):
         with display.progress_bars() as progress:
-            found = api.compare(experiment, data, _overrides(settings), stimuli, progress)
+            found = api.compare(
+                experiment, data, _overrides(settings), stimuli, progress, plugins=plugin
+            )
         display.show_comparison(found)
         with writing(folder):
             rows = [
@@ -132,21 +192,27 @@ def export(
         str | None, typer.Option(metavar="NAME", help="By default, the first.")
     ] = None,
     seed: Seed = None,
+    plugin: Plugins = None,
 ) -> None:
     """Write a script and its weights, which run without neurosim and give the same numbers."""
     if to != "brian2":
         raise InputError(f'cannot export to "{to}", only to brian2.', Location("--to"))
     folder = out or unused_path(f"{Path(experiment).stem}-brian2")
     with display.working("preparing the script's inputs"):
-        script = api.export(experiment, folder, data, _overrides(settings), condition, seed)
+        script = api.export(
+            experiment, folder, data, _overrides(settings), condition, seed, plugins=plugin
+        )
     display.say(f"Script: {script}")
 
 
 @app.command()
-def report(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]) -> None:
+def report(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
+    plugin: Plugins = None,
+) -> None:
     """Draw a run's figures and report again, without simulating."""
     with display.working("drawing the figures"):
-        path = api.report(run)
+        path = api.report(run, plugins=plugin)
     display.say(f"Report: {path}")
 
 
@@ -171,6 +237,7 @@ def data(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the file at --out.")
     ] = False,
+    plugin: Plugins = None,
 ) -> None:
     """Show what is read from a data set: counts, sizes, labels and a contact sheet."""
     path = out.expanduser() if out else unused_path(f"{Path(source).resolve().stem}-sheet", ".png")
@@ -178,7 +245,7 @@ def data(
         raise InputError("the contact sheet must be a .png, .pdf or .svg file.", Location("--out"))
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-    with display.working("reading the data"):
+    with using(plugin), display.working("reading the data"):
         stimuli = api.load_stimuli(source, _overrides(settings))
     survey.show_stimuli(stimuli)
     survey.save_contact_sheet(stimuli, path)
@@ -186,17 +253,56 @@ def data(
 
 
 @app.command("list")
-def list_all() -> None:
+def list_all(plugin: Plugins = None) -> None:
     """List the shipped experiments and models, and every plugin."""
-    display.show_catalogue()
+    with using(plugin):
+        display.show_catalogue()
 
 
 @app.command()
 def describe(
-    kind: Annotated[str, typer.Argument(help="A plugin's name, from `neurosim list`.")],
+    kind: Annotated[
+        str | None, typer.Argument(help="A plugin's name, from `neurosim list`.")
+    ] = None,
+    plugin: Plugins = None,
 ) -> None:
-    """Show a plugin's settings and their defaults, and what a readout gives."""
-    display.show_plugin(kind)
+    """Show a plugin's settings, defaults and origin. With no name, write all as Markdown."""
+    with using(plugin):
+        if kind:
+            display.show_plugin(kind)
+        else:
+            print(catalogue.reference(catalogue.entries()), end="")
+
+
+@app.command()
+def schema(plugin: Plugins = None) -> None:
+    """Write the JSON Schema of experiments and models, for completion in an editor."""
+    with using(plugin):
+        print(json.dumps(json_schema(), indent=1))
+
+
+new = typer.Typer(help="Start a plugin package or an experiment.", no_args_is_help=True)
+app.add_typer(new, name="new")
+NewName = Annotated[str, typer.Argument(metavar="NAME", help="It goes into the folder ./NAME.")]
+
+
+@new.command("plugin")
+def new_plugin(name: NewName) -> None:
+    """Write a package with a learning rule, an experiment and tests."""
+    folder = scaffolding.new_plugin(name)
+    display.say(f"Wrote {folder}. Install it with: pip install -e ./{folder}")
+
+
+@new.command("experiment")
+def new_experiment(
+    name: NewName,
+    source: Annotated[
+        str, typer.Option("--from", metavar="SHIPPED", help="What to copy.")
+    ] = "oja-sanger",
+) -> None:
+    """Copy a shipped experiment and its models, to edit."""
+    path = scaffolding.new_experiment(name, source)
+    display.say(f"Wrote {path}. Run it with: neurosim run {path}")
 
 
 def main() -> None:
@@ -207,3 +313,6 @@ def main() -> None:
     except NeurosimError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)
+    except Exception as error:
+        print(authors_traceback(error), file=sys.stderr)
+        sys.exit(1)

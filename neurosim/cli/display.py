@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
-import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -13,14 +12,18 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from neurosim import catalogue
 from neurosim.errors import InputError, suggest
 from neurosim.hooks import Shelf, registry
-from neurosim.kinds import CATEGORIES, Readout
-from neurosim.results.collection import Results
+from neurosim.results.collection import FAILURES, Results
+from neurosim.results.folder import UNFINISHED
+from neurosim.results.points import PointStore
 from neurosim.results.tables import format_number, least_mean_most
-from neurosim.running.comparison import Comparison
-from neurosim.running.study import StudyProgress
 from neurosim.spec.document import read
+from neurosim.studies.comparison import Comparison
+from neurosim.studies.running import StudyProgress
+
+_BUILT_IN = ("neurosim", "neurosim_plugins")
 
 
 def console(stderr: bool = False) -> Console:
@@ -63,6 +66,19 @@ def progress_bars() -> Iterator[StudyProgress]:
         yield update
 
 
+@contextmanager
+def telling_how_to_go_on(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException:
+        if count := len(PointStore(folder / UNFINISHED).keys()):
+            kept = f"{count:,} finished points are kept in {folder}. The same command goes on."
+            console(stderr=True).print(kept, soft_wrap=True)
+        raise
+
+
 def show_results(results: Results) -> None:
     if results.headlines:
         numbers = table("Result", "Value", "")
@@ -75,7 +91,11 @@ def show_results(results: Results) -> None:
                 headline.name, format_number(headline.value) + spread, headline.label + paper
             )
         console().print(numbers)
-    elif recorded := {name: a for name, a in results.items() if not name.startswith("parameters/")}:
+    elif recorded := {
+        name: a
+        for name, a in results.items()
+        if not name.startswith("parameters/") and name != FAILURES
+    }:
         arrays = table("Recording", "Shape", "Least", "Mean", "Most")
         for name, array in recorded.items():
             shape = ", ".join(f"{dimension}: {size}" for dimension, size in array.sizes.items())
@@ -106,10 +126,10 @@ def show_comparison(found: Comparison) -> None:
 
 
 def show_catalogue() -> None:
-    def show(title: str, rows: dict[str, str]) -> None:
+    def show(title: str, rows: list[tuple[str, str]]) -> None:
         listing = table("", "", title=title)
         listing.columns[0].no_wrap = True
-        for name, description in rows.items():
+        for name, description in rows:
             listing.add_row(name, description)
         if rows:
             console().print(listing)
@@ -119,41 +139,37 @@ def show_catalogue() -> None:
         files = registry().shipped(shelf).items()
         show(
             shelf.capitalize(),
-            {n: str(read(f).get(key, "")).split(". ")[0].strip() for n, f in files},
+            [(n, str(read(f).get(key, "")).split(". ")[0].strip()) for n, f in files],
         )
-    for base in CATEGORIES:
-        kinds = registry().kinds(base)
-        show(
-            f"Plugins: {base.category}",
-            {
-                plugin.kind: inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
-                for plugin in kinds
-            },
-        )
+    entries = catalogue.entries()
+    for category in dict.fromkeys(entry.category for entry in entries):
+        rows = [
+            (x.kind, x.summary + f" From {x.origin}." * (x.origin.split(".")[0] not in _BUILT_IN))
+            for x in entries
+            if x.category == category
+        ]
+        show(f"Plugins: {category}", rows)
+    say("A plugin with no origin is built in. `neurosim describe KIND` shows its settings.")
+    show_failures()
+
+
+def show_failures(only_files: bool = False) -> None:
     for name, reason in registry().failures.items():
-        say(f"The plugin {name} failed to load: {reason}", "yellow")
+        if name in registry().added or not only_files:
+            say(f"The plugin {name} failed to load: {reason}", "yellow")
 
 
 def show_plugin(kind: str) -> None:
-    plugins = registry().classes()
-    if not (found := [plugin for plugin in plugins if plugin.kind == kind]):
-        raise InputError(f'there is no plugin "{kind}".{suggest(kind, [p.kind for p in plugins])}')
-    for plugin in found:
-        say(f"{kind} ({plugin.category}, from {plugin.__module__})", "bold")
-        say(inspect.cleandoc(plugin.__doc__ or ""))
-        if formula := getattr(plugin, "equations", None) or getattr(plugin, "formula", None):
-            say(inspect.cleandoc(formula))
-        settings = table("Setting", "Default", "Meaning")
-        for name, field in plugin.model_fields.items():
-            default = "required"
-            if not field.is_required():
-                default = json.dumps(field.get_default(call_default_factory=True), default=str)
-            settings.add_row(
-                field.alias or name, default, " ".join((field.description or "").split())
-            )
-        outputs = table("Gives", "Form", "Meaning")
-        if issubclass(plugin, Readout):
-            for form, labels in (("number", plugin.numbers), ("array", plugin.arrays)):
-                for name, label in labels.items():
-                    outputs.add_row(name, form, label)
-        console().print(*(part for part in (settings, outputs) if part.rows))
+    entries = catalogue.entries()
+    if not (found := [entry for entry in entries if entry.kind == kind]):
+        show_failures()
+        raise InputError(f'there is no plugin "{kind}".{suggest(kind, [x.kind for x in entries])}')
+    for entry in found:
+        say(f"{kind} ({entry.category}, from {entry.origin})", "bold")
+        say("\n".join(filter(None, [entry.description, entry.formula])))
+        for header, rows in (("Setting Default", entry.settings), ("Gives Form", entry.outputs)):
+            part = table(*header.split(), "Meaning")
+            for row in rows:
+                part.add_row(*row)
+            if rows:
+                console().print(part)

@@ -12,7 +12,7 @@ from neurosim.arrays import as_picture
 from neurosim.cli.display import console, say, table
 from neurosim.errors import describe_shape
 from neurosim.results.drawing import new_figure, styled
-from neurosim.results.folder import writing
+from neurosim.results.files import writing
 from neurosim.stimuli.collection import Stimuli
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TILES = 40, 15, 80

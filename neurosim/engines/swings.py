@@ -1,7 +1,7 @@
-"""Watching for states that overshoot at every step, which is how too long a step shows.
+"""Watching for the signs of too long a step.
 
-In a few windows of steps, each step is set against the derivative where it ends. If dt is short
-enough they agree. If they keep opposing each other, the step has jumped over its goal.
+In windows of steps, each step is set against the derivative where it ends. If dt is short enough
+they nearly agree. If they oppose each other, the step has jumped over its goal.
 """
 
 from __future__ import annotations
@@ -20,13 +20,17 @@ from neurosim.engines.task import Swing, Task
 from neurosim.equations.tree import Symbol
 
 WINDOW = 8
+# A swing of less than this share of its state does no harm.
+HARMLESS = 1e-3
+# A phase is watched throughout if that takes no more than so many visits to a value.
+BUDGET = 10_000_000
 # The head of the table, and then the fields for each state. All but SIZE are addresses.
 STATES, STEPS, SPACING, STEP_LENGTH, HEAD = range(5)
 SIZE, VALUES, DERIVATIVE, SCRATCH, SUMS, FINDINGS, FIELDS = range(7)
 # What is summed over a window, for each row.
-APART, TOGETHER, FIRST, SCALE, SUM_FIELDS = range(5)
+APART, SIZES, AGAINST, FIRST, SCALE, EARLIER, SUM_FIELDS = range(7)
 # The findings are the fields of a Swing.
-WINDOWS, SWINGING, DAMPED, SUSTAINED, STIMULUS, CLOCK = range(len(Swing._fields))
+WINDOWS, ROUGH, SWINGING, DAMPED, SUSTAINED, STIMULUS, CLOCK = range(len(Swing._fields))
 
 
 def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, clock: int) -> None:
@@ -43,34 +47,47 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         slope = shifted(like(real, state[DERIVATIVE if staged else VALUES]), row * size)
         before = shifted(like(real, state[SCRATCH]), 2 * row * size)
         stepped, dt = shifted(before, size), doubles(table[STEP_LENGTH])[0]
-        apart = ahead = behind = scale = 0.0
+        along = ahead = behind = scale = 0.0
         for i in range(size):
             step = now[i] - before[i]
             # An Euler step is itself the derivative where the step before it ended.
             pull = dt * slope[i] if staged else 1.0 * step
-            apart += (pull - stepped[i]) * (pull - stepped[i])
+            along += pull * stepped[i]
             ahead += pull * pull
             behind += 1.0 * stepped[i] * stepped[i]
             scale += 1.0 * now[i] * now[i]
             before[i], stepped[i] = now[i], step
         sums = shifted(doubles(state[SUMS]), row * SUM_FIELDS)
-        reach = math.sqrt(ahead) + math.sqrt(behind)
-        sums[SCALE] = scale if taken == 1 or scale > sums[SCALE] else sums[SCALE]
+        if taken == 1:
+            sums[SCALE] = sums[EARLIER] = 0.0
         if place == 2:
-            sums[APART], sums[TOGETHER], sums[FIRST] = 0.0, 0.0, reach
-        sums[APART] += apart
-        sums[TOGETHER] += reach * reach
-        if place == last:
-            findings = doubles(state[FINDINGS])
-            findings[WINDOWS] += 1
-            if sums[APART] > 0.95 * sums[TOGETHER]:
-                swing = math.sqrt(sums[TOGETHER] / (4 * (last - 1) * sums[SCALE] + 1e-300))
-                sort = SUSTAINED if reach >= 0.95 * sums[FIRST] else DAMPED
-                findings[SWINGING] += 1
-                if swing > findings[sort]:
-                    if sort == SUSTAINED or findings[SUSTAINED] == 0:
-                        findings[STIMULUS], findings[CLOCK] = stimulus, clock
-                    findings[sort] = swing
+            sums[APART] = sums[SIZES] = sums[AGAINST] = 0.0
+            sums[FIRST] = ahead + behind
+        sums[SCALE] = max(sums[SCALE], scale)
+        sums[APART] += ahead + behind - 2 * along
+        sums[SIZES] += ahead + behind
+        sums[AGAINST] -= min(along, 0.0)
+        if place < last:
+            continue
+        findings = doubles(state[FINDINGS])
+        swing = math.sqrt(sums[SIZES] / (2 * (last - 1) * sums[SCALE] + 1e-300))
+        findings[WINDOWS] += 1
+        if swing < HARMLESS:
+            continue
+        # The derivative turns by a third of its size in a step, and not just as a state settles.
+        lasting = ahead + behind >= 0.9 * sums[FIRST]
+        findings[ROUGH] += sums[APART] > 0.05 * sums[SIZES] and ahead + behind > 0.2 * sums[FIRST]
+        # Stages can also cancel, so that a state stays where its derivative is not zero.
+        turned = sums[AGAINST] > 0.01 * sums[SIZES] or (staged and lasting)
+        if sums[APART] > 0.6 * sums[SIZES] and turned:
+            always = lasting and sums[AGAINST] > 0.1 * sums[SIZES] and sums[APART] > sums[SIZES]
+            sort = SUSTAINED if always or sums[SIZES] >= 0.9 * sums[EARLIER] > 0 else DAMPED
+            findings[SWINGING] += 1
+            sums[EARLIER] = sums[SIZES]
+            if swing > findings[sort]:
+                if sort == SUSTAINED or findings[SUSTAINED] == 0:
+                    findings[STIMULUS], findings[CLOCK] = stimulus, clock
+                findings[sort] = swing
 
 
 @cache
@@ -84,6 +101,9 @@ def watched(task: Task) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for name in task.schedule.states if task.steps >= 4 else ():
         state, circuit = task.circuit.states[name], task.circuit
+        # A clamp moves a state in its own way.
+        if not state.integrated:
+            continue
         if state.method == "rk4" and isinstance(slope := state.derivative, Symbol):
             if (
                 slope.name in task.schedule.moments
@@ -102,7 +122,10 @@ class Watch:
         states = watched(task)
         self.findings = {name: np.zeros(len(Swing._fields)) for name in states}
         self.held = [np.array([task.dt])]
-        spacing = max(64, 1 << (task.steps // 64).bit_length())
+        visits = task.steps * len(task.presentations.stimuli)
+        visits *= sum(20 + math.prod(task.circuit.extent(name)) for name in states)
+        sparsest = max(64, 1 << (task.steps // 64).bit_length())
+        spacing = min(WINDOW << (visits // BUDGET).bit_length(), sparsest)
         table = [len(states), task.steps, spacing, address(self.held[0])]
         for name, slope in states.items():
             rows, size = arrays[name].shape

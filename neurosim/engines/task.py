@@ -33,7 +33,9 @@ class Tap(NamedTuple):
 class Swing(NamedTuple):
     """What was seen of a state's overshoots. Their sizes are shares of the state's own."""
 
+    # How many windows of steps were watched, were too coarse for it, and had it overshoot.
     windows: float
+    rough: float
     swinging: float
     damped: float
     sustained: float

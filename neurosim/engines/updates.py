@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -47,29 +47,57 @@ def bounded_fit(bounds: Sequence[Bound], weights: Operator) -> Operator:
     return replace(weights, values=_bounded(bounds, weights, weights.values))
 
 
-def apply_update(
-    learner: Learner, weights: Operator, pre: Array, post: Array, stimulus: int, clock: int
-) -> None:
-    """Replace the values of `weights`, in place, with what the rule makes of them."""
-    assert isinstance(learner.plugin, Rule) and isinstance(weights, Plastic)
-    with np.errstate(all="ignore"):
-        matrix = weights.matrix()
-        new = learner.plugin.update(matrix.copy() if learner.bounds else matrix, pre, post)
-    if np.shape(new) != weights.shape:
-        found = "nothing" if new is None else f"an array of {describe_shape(np.shape(new))}"
-        raise SimulationError(
-            f'{learner.origin.subject}: the rule "{learner.plugin.kind}" returned {found} at step '
-            f"{clock} of stimulus {stimulus}, but the weights are {describe_shape(weights.shape)}.",
-            learner.origin.where,
-        )
-    new = np.asarray(new)
-    # A rule sees a matrix, but makes no new synapses.
+def _as_matrix(weights: Plastic, values: Array) -> Array:
+    """A rule sees a matrix, whatever the form. It gets a copy, which it may change."""
+    return values.copy() if isinstance(weights, Dense) else replace(weights, values=values).matrix()
+
+
+def _on_synapses(weights: Plastic, matrix: Array) -> Array:
     if isinstance(weights, Sparse):
-        new = new[weights.targets, weights.sources]
-    elif isinstance(weights, OneToOne):
-        new = new.diagonal()
-    if learner.bounds and np.isfinite(new).all():
-        new = _bounded(learner.bounds, weights, new)
-    if not (largest := np.abs(new).max(initial=0)) < LIMIT:
-        raise Divergence(learner.writes[0], float(largest), stimulus, clock)
-    weights.values[...] = new
+        return np.asarray(matrix[weights.targets, weights.sources])
+    return matrix.diagonal() if isinstance(weights, OneToOne) else matrix
+
+
+def apply_update(
+    learner: Learner, weights: Operator, value_of: Callable[[str], Array], stimulus: int, clock: int
+) -> None:
+    """Replace the values of `weights`, and what the rule keeps, with what it makes of them."""
+    rule = learner.plugin
+    assert isinstance(rule, Rule) and isinstance(weights, Plastic)
+    kept = {"w": weights.values} | dict(
+        zip(rule.keeps, map(value_of, learner.writes[1:]), strict=True)
+    )
+    on_synapses = {"w", *(name for name, side in rule.keeps.items() if side == "synapse")}
+    given = {n: _as_matrix(weights, x) if n in on_synapses else x.copy() for n, x in kept.items()}
+    pre, post, *others = (np.array(value_of(name)) for name in learner.reads)
+    more = dict(zip(rule.reads, others, strict=True)) | {n: given[n] for n in rule.keeps}
+    when = f"at step {clock} of stimulus {stimulus}"
+    with np.errstate(all="ignore"):
+        try:
+            result = rule.update(given["w"], pre, post, **more)
+        except Exception as error:
+            error.add_note(f'It came from the rule "{rule.kind}", {when}.')
+            raise
+    new = result if isinstance(result, Mapping) else {"w": result}
+    for name in [*kept, *new]:
+        # What it keeps but does not return, it may have changed in place.
+        value: Any = new.get(name, None if name == "w" else given.get(name))
+        if name not in kept or np.shape(value) != given[name].shape or value is None:
+            found = "nothing" if value is None else f"an array of {describe_shape(np.shape(value))}"
+            due = f'it keeps no "{name}"'
+            if name in kept:
+                what = "the weights are" if name == "w" else f'"{name}" is'
+                due = f"{what} {describe_shape(given[name].shape)}"
+            raise SimulationError(
+                f'{learner.origin.subject}: the rule "{rule.kind}" returned {found} {when}, '
+                f"but {due}.",
+                learner.origin.where,
+            )
+        given[name] = np.asarray(value)
+    for (name, target), variable in zip(kept.items(), learner.writes, strict=True):
+        value = _on_synapses(weights, given[name]) if name in on_synapses else given[name]
+        if name == "w" and learner.bounds and np.isfinite(value).all():
+            value = _bounded(learner.bounds, weights, value)
+        if not (largest := np.abs(value).max(initial=0)) < LIMIT:
+            raise Divergence(variable, float(largest), stimulus, clock)
+        target[...] = value

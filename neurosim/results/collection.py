@@ -6,15 +6,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from neurosim.errors import InputError, suggest
 from neurosim.spec.study import NO_FOLD
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from xarray import DataArray
+    from xarray import DataArray, Dataset
 
 # The dimensions of the table of points, in the order in which they lead an array.
+# Swept keys follow them.
 LEADING = ("condition", "seed", "fold")
+# In a sweep, why each point failed, or "".
+FAILURES = "sweep/failure"
+
+
+def first_finished(arrays: Mapping[str, DataArray]) -> dict[str, Any]:
+    """Return the first swept values at which the fewest points failed."""
+    if FAILURES not in arrays:
+        return {}
+    failed = arrays[FAILURES] != ""
+    failed = failed.sum([name for name in failed.dims if name in LEADING])
+    place = np.unravel_index(failed.values.argmin(), failed.shape)
+    return {
+        str(name): failed[name].values[i].item() for name, i in zip(failed.dims, place, strict=True)
+    }
 
 
 def over_folds(array: DataArray) -> DataArray:
@@ -89,6 +106,32 @@ class Results(Arrays):
     def summary(self) -> dict[str, float]:
         """The headline numbers: means over seeds, of the first condition unless one is named."""
         return {headline.name: headline.value for headline in self.headlines}
+
+    @property
+    def swept(self) -> list[str]:
+        """The dimensions of the sweep."""
+        return list(self.about.get("sweep", ()))
+
+    @property
+    def numbers(self) -> dict[str, DataArray]:
+        """The readouts' results that are one number at each point."""
+        leading = {*LEADING, *self.swept}
+        return {name: x for name, x in self.items() if "/" not in name and leading >= set(x.dims)}
+
+    def dataset(self) -> Dataset:
+        """Return the readouts' numbers at all points, and why any point failed."""
+        from xarray import Dataset, align
+
+        arrays = self.numbers | ({"failure": self[FAILURES]} if FAILURES in self else {})
+        return Dataset(dict(zip(arrays, align(*arrays.values(), join="outer"), strict=True)))
+
+    def at(self, swept: Mapping[str, Any]) -> Results:
+        """Return the results at some swept values, without those dimensions."""
+        if not swept:
+            return self
+        arrays = {name: array.sel(swept, drop=True) for name, array in self.items()}
+        about = {**self.about, "sweep": [name for name in self.swept if name not in swept]}
+        return Results(arrays, self.headlines, self.claims, self.notes, about, self.experiment)
 
     @property
     def figures(self) -> Mapping[str, Figure]:

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from neurosim.kinds import Animation
-from neurosim.results.collection import Results
+from neurosim.results.collection import Results, first_finished
 from neurosim.results.tables import write_table
-from neurosim.spec.experiment import FigureSpec
+from neurosim.spec.experiment import FigureSpec, Panel
+from neurosim.spec.sweep import as_tick
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
@@ -105,11 +106,19 @@ def _save_animation(figure: Figure, animations: list[Animation], path: Path) -> 
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
+def _shown(panel: Panel, results: Results) -> Results:
+    """A panel sees the swept dimensions that it names, and one value of each other."""
+    at = {name: as_tick(value) for name, value in panel.at.items()}
+    results = results.at(at).under(panel.conditions) if panel.conditions else results.at(at)
+    if panel.plugin.shows_sweeps:
+        return results
+    named = {value for _, value in panel.plugin if isinstance(value, str)}
+    return results.at({k: x for k, x in first_finished(results).items() if k not in named})
+
+
 def compose(spec: FigureSpec, results: Results) -> tuple[Figure, list[Animation], list[list[Any]]]:
     """Return a figure, what moves in it, and the points of its curves."""
-    shown = [
-        results.under(panel.conditions) if panel.conditions else results for panel in spec.panels
-    ]
+    shown = [_shown(panel, results) for panel in spec.panels]
     with styled():
         figure, canvases = _lay_out(
             [p.plugin.size(r) for p, r in zip(spec.panels, shown, strict=True)]

@@ -3,73 +3,86 @@
 from __future__ import annotations
 
 import json
+import math
+import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from neurosim.arrays import files_from_memory
-from neurosim.errors import InputError, NeurosimError
+from neurosim.errors import InputError
 from neurosim.results.collection import Claim, Headline, Results
+from neurosim.results.files import write_json, writing
 from neurosim.results.netcdf import read_arrays, write_arrays
-from neurosim.results.tables import write_readouts
+from neurosim.results.points import POINTS, SUFFIX, WEIGHTS
+from neurosim.results.tables import write_failures, write_readouts
 from neurosim.stimuli.collection import Stimuli
 
-FORMAT = 1
+FORMAT = 2
 STIMULI_FILE = "stimuli.npz"
-_STAGING = ".running-"
+# Holds a run until it is whole. If it is still there afterwards, the run can go on.
+UNFINISHED = ".unfinished"
+REPLACE = "ask to replace it with --overwrite (overwrite=True in Python)"
+_OURS = re.compile(r"[0-9a-f]{32}\.(point|json|npy)")
+
+
+def numbered_paths(name: str, suffix: str = "") -> Iterator[Path]:
+    return (Path("runs", name + f"-{number}" * (number > 1) + suffix) for number in count(1))
 
 
 def unused_path(name: str, suffix: str = "") -> Path:
     """Return `runs/NAME`, or the first of `runs/NAME-2`, `runs/NAME-3`, … that is free."""
-    paths = (Path("runs", name + f"-{number}" * (number > 1) + suffix) for number in count(1))
-    return next(path for path in paths if not path.exists())
+    return next(path for path in numbered_paths(name, suffix) if not path.exists())
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise NeurosimError(f"cannot write to {folder}: {error.strerror or error}.") from None
+def claimed(folder: Path, may_hold_a_run: bool) -> Iterator[Path]:
+    """Hold a folder for one run, and yield the place in it where the new files are made.
 
-
-@contextmanager
-def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
-    """Hold a folder for one run, and yield a place in it where the new files can be made.
-
-    It refuses at once a folder that is in use or read-only, and leaves nothing if the run fails.
+    It refuses at once a folder that is in use or read-only. If the run stops, only its finished
+    points stay.
     """
-    new = [path for path in [folder, *folder.parents] if not path.exists()]
-    try:
-        if entries := [] if new else [path.name for path in folder.iterdir()]:
-            finished = "run.json" in entries
-            if not finished and not all(name.startswith(_STAGING) for name in entries):
+    from filelock import FileLock, Timeout
+
+    new, staging = (
+        [path for path in [folder, *folder.parents] if not path.exists()],
+        folder / UNFINISHED,
+    )
+    with ExitStack() as held:
+        try:
+            entries = [] if new else [path.name for path in folder.iterdir()]
+            if "run.json" not in entries and UNFINISHED not in entries and entries:
                 raise InputError(f"{folder} is not empty, and is not a run. Choose a new folder.")
-            if not overwrite:
-                state = (
-                    "already holds a run" if finished else "has a run that is going or was killed"
-                )
+            if "run.json" in entries and not may_hold_a_run:
                 raise InputError(
-                    f"{folder} {state}. Choose a new folder, or ask to replace it with "
-                    "--overwrite (overwrite=True in Python)."
+                    f"{folder} already holds a run. Choose a new folder, or {REPLACE}."
                 )
-        folder.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
-    except OSError as error:
-        raise InputError(f"cannot use {folder} as the run folder: {error.strerror}.") from None
-    try:
-        yield staging
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-        for path in new:
-            if path.is_dir() and not any(path.iterdir()):
-                path.rmdir()
+            staging.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(staging / "lock", timeout=0))
+        except Timeout:
+            raise InputError(f"another run is going on in {folder}. Choose a new folder.") from None
+        except OSError as error:
+            raise InputError(f"cannot use {folder} as the run folder: {error.strerror}.") from None
+        try:
+            yield staging
+        except BaseException:
+            if any(staging.glob(f"{POINTS}/*{SUFFIX}")):
+                new = []
+                raise
+            shutil.rmtree(staging, ignore_errors=True)
+            raise
+        else:
+            shutil.rmtree(staging, ignore_errors=True)
+        finally:
+            for path in new:
+                with suppress(OSError):
+                    path.rmdir()
 
 
 @contextmanager
@@ -77,49 +90,104 @@ def fresh(folder: Path) -> Iterator[None]:
     """Hold a folder that must be new or empty, for files that are not a run's."""
     if folder.is_dir() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
-    with claimed(folder, overwrite=False):
+    with claimed(folder, may_hold_a_run=False):
         yield
 
 
-def _write_json(path: Path, value: object) -> None:
-    path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+def study_in(folder: Path) -> dict[str, Any] | None:
+    """Return what identifies the finished sweep in a folder, if it has one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return dict(json.loads((folder / "run.json").read_text(encoding="utf-8"))["study"])
+    return None
+
+
+def _link(source: Path, target: Path) -> None:
+    """The source stays, so a run that is killed just now still has all of its points."""
+    if not target.exists():
+        try:
+            target.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, target)
+
+
+def _merge(staging: Path, part: str, replacing: bool) -> None:
+    source, target = staging / part, staging.parent / part
+    files = [file for file in source.glob("*") if _OURS.fullmatch(file.name)]
+    for old in target.glob("*") if replacing else ():
+        if _OURS.fullmatch(old.name) and not (source / old.name).exists():
+            old.unlink()
+    for file in files:
+        target.mkdir(exist_ok=True)
+        _link(file, target / file.name)
+    with suppress(OSError):
+        target.rmdir()
 
 
 def save(results: Results, given: Stimuli | None, staging: Path, outdated: list[Path]) -> None:
     """Write a run's numbers. An earlier run's files go only once the new ones are whole."""
-    folder = staging.parent
+    folder, whole = staging.parent, staging / "whole"
     with writing(folder):
-        write_arrays(results, staging / "results.nc")
-        write_readouts(results, staging / "readouts.csv")
-        for path in files_from_memory():
-            if str(path) in results.experiment:
-                shutil.copy(path, staging)
-                results.experiment = results.experiment.replace(str(path), path.name)
-        (staging / "experiment.yaml").write_text(results.experiment, encoding="utf-8")
-        _write_json(staging / "summary.json", results.summary)
-        if given is not None:
-            np.savez(
-                staging / STIMULI_FILE, allow_pickle=False, images=given.images, **given.labels
-            )
-        record = {
-            "format": FORMAT,
-            **results.about,
-            "headlines": [asdict(headline) for headline in results.headlines],
-            "claims": [asdict(claim) for claim in results.claims],
-            "notes": results.notes,
-        }
-        _write_json(staging / "run.json", record)
-        for path in [*outdated, folder / "report.html", folder / "readouts.csv"]:
+        shutil.rmtree(whole, ignore_errors=True)
+        whole.mkdir()
+        try:
+            _write_files(results, given, whole)
+        except BaseException:
+            shutil.rmtree(whole, ignore_errors=True)
+            raise
+        study, before = results.about.get("study"), study_in(folder)
+        replacing = not (study and before and study["token"] == before["token"])
+        # Only a sweep can grow, so only its points are worth their room.
+        if not study:
+            shutil.rmtree(staging / POINTS, ignore_errors=True)
+        for name in ("report.html", "readouts.csv", "failures.csv"):
+            (folder / name).unlink(missing_ok=True)
+        for path in outdated:
             path.unlink(missing_ok=True)
+        for part in (POINTS, WEIGHTS):
+            _merge(staging, part, replacing)
         # Last of all `run.json`, which marks a folder as a finished run.
-        for file in sorted(staging.iterdir(), key=lambda file: file.name == "run.json"):
+        for file in sorted(whole.iterdir(), key=lambda file: file.name == "run.json"):
             file.replace(folder / file.name)
+
+
+def _write_files(results: Results, given: Stimuli | None, folder: Path) -> None:
+    def number(value: float) -> float | None:
+        return value if math.isfinite(value) else None
+
+    write_arrays(results, folder / "results.nc")
+    write_readouts(results, folder / "readouts.csv")
+    write_failures(results, folder / "failures.csv")
+    for path in files_from_memory():
+        if str(path) in results.experiment:
+            shutil.copy(path, folder)
+            results.experiment = results.experiment.replace(str(path), path.name)
+    (folder / "experiment.yaml").write_text(results.experiment, encoding="utf-8")
+    write_json(folder / "summary.json", {name: number(x) for name, x in results.summary.items()})
+    if given is not None:
+        np.savez(
+            folder / STIMULI_FILE,
+            allow_pickle=False,
+            images=given.images,
+            **given.labels,
+            **given.maps,
+            **given.landmarks,
+        )
+    record = {
+        "format": FORMAT,
+        **results.about,
+        "headlines": [asdict(headline) for headline in results.headlines],
+        "claims": [asdict(claim) for claim in results.claims],
+        "notes": results.notes,
+    }
+    write_json(folder / "run.json", record)
 
 
 def load(folder: str | Path) -> Results:
     """Read the results in a run folder."""
     folder = Path(folder).expanduser()
     if not (folder / "run.json").is_file():
+        if (folder / UNFINISHED).is_dir():
+            raise InputError(f"the run in {folder} has not finished. Its command goes on with it.")
         raise InputError(f"{folder} is not a run folder: it has no run.json.")
     try:
         about = json.loads((folder / "run.json").read_text(encoding="utf-8"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from neurosim.hooks import registry
 from neurosim.kinds import Figure
-from neurosim.results.collection import Results
+from neurosim.results.collection import Results, first_finished
 from neurosim.spec.document import Tree, adopt
 from neurosim.spec.experiment import Presentation
 from neurosim.spec.fields import validate
@@ -17,11 +17,12 @@ from neurosim.spec.study import Study
 MAX_SUGGESTIONS = 12
 
 
-def _suggested(results: Results) -> dict[str, Any]:
+def _suggested(results: Results, plugins: list[type[Figure]]) -> dict[str, Any]:
+    plain = results.at(first_finished(results))
     found = {
         re.sub(r"\W+", "-", name)[:100]: {"kind": plugin.kind, **settings}
-        for plugin in registry().kinds(Figure)
-        for name, settings in plugin.suggest(results).items()
+        for plugin in plugins
+        for name, settings in plugin.suggest(results if plugin.shows_sweeps else plain).items()
     }
     # In the order of the results, since that is the order of the experiment.
     order = {name: index for index, name in enumerate(results)}
@@ -35,6 +36,15 @@ def presentation_of(study: Study, results: Results) -> Presentation:
     part = Tree(document.where)
     for key in document.keys() & Presentation.model_fields.keys():
         part.put(key, document[key], document.places[key])
+    own = validate(Presentation, Origin(part, part.where))
+    panels = [panel for figure in own.figures.values() for panel in figure.panels]
+    plugins = registry().kinds(Figure)
+    # A sweep from the command line deserves figures too, unless none at all are wanted.
+    unswept = own.figures or "figures" not in part
+    figures = {}
+    if results.swept and unswept and not any(panel.plugin.shows_sweeps for panel in panels):
+        figures = _suggested(results, [plugin for plugin in plugins if plugin.shows_sweeps])
     if "figures" not in part:
-        part.put("figures", adopt(_suggested(results), part.where), part.where)
-    return validate(Presentation, Origin(part, part.where))
+        figures |= _suggested(results, [plugin for plugin in plugins if not plugin.shows_sweeps])
+    more = validate(Presentation, Origin(adopt({"figures": figures}, part.where), part.where))
+    return own.model_copy(update={"figures": more.figures | own.figures})

@@ -10,10 +10,12 @@ from typing import Any
 
 from neurosim.errors import NeurosimError, describe_shape
 from neurosim.memory import trimming
+from neurosim.plugin_code import authors_traceback
 from neurosim.results.collection import Results
 from neurosim.results.diagram import Diagram, lay_out
 from neurosim.results.drawing import SUFFIXES, draw_figure
-from neurosim.results.folder import load, writing
+from neurosim.results.files import writing
+from neurosim.results.folder import load
 from neurosim.results.presentation import presentation_of
 from neurosim.results.tables import format_number
 from neurosim.spec.document import dump
@@ -46,9 +48,7 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
         inches = draw_figure(spec, results, folder, name)
     except Exception as error:
         # The other figures and the report are still worth having.
-        cause = (
-            str(error) if isinstance(error, NeurosimError) else f"{type(error).__name__}: {error}"
-        )
+        cause = str(error) if isinstance(error, NeurosimError) else "\n" + authors_traceback(error)
         return _Picture(name, spec, failure=cause)
     made = {path.suffix[1:]: path for path in paths if path.exists()}
     kind = "gif" if "gif" in made else "png"
@@ -73,10 +73,15 @@ def _parameters(study: Study, results: Results) -> dict[str, list[str]]:
     table: dict[str, list[str]] = {}
     for column, variant in enumerate(study.variants):
         for name, value in variant.origin.value["model"]["parameters"].items():
-            if isinstance(value, int | float):
+            if name in study.swept_keys:
+                value = "swept"
+            elif isinstance(value, int | float):
                 array = results[f"parameters/{name}"]
-                array = array.sel(condition=variant.condition) if variant.condition else array
+                if variant.condition:
+                    array = array.reindex(condition=[variant.condition])
                 value = f"{float(array.mean()):.4g}"
+                if results.swept and array.min() < array.max():
+                    value = f"{float(array.min()):.4g} to {float(array.max()):.4g}"
             value = _settings(_file_names(value))
             table.setdefault(name, [""] * len(study.variants))[column] = str(value)
     return table

@@ -1,10 +1,14 @@
-"""Joining the points' arrays into one for each name, with the table's dimensions leading."""
+"""Joining the points' arrays into one for each name, with the table's dimensions leading.
+
+Points are read twice, one at a time, so memory does not grow with their number.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from functools import reduce
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,93 +16,186 @@ from neurosim.arrays import Array
 from neurosim.memory import allocate, blocks, copy_into
 
 if TYPE_CHECKING:
-    from xarray import DataArray, Variable
-
-Coordinates = Mapping[str, str | int]
-# Where one point's values go: for each dimension, their positions along it.
-Places = dict[Hashable, Array]
-
-
-def _axis(arrays: Sequence[DataArray], name: Hashable) -> tuple[Array, list[Array]]:
-    """Return the labels of all arrays along a dimension, and where each array's own lie."""
-    own = [array[name].values if name in array.dims else None for array in arrays]
-    given = [labels for labels in own if labels is not None]
-    if all(np.array_equal(labels, given[0]) for labels in given):
-        return given[0], [np.arange(len(given[0]))] * len(arrays)
-    every = reduce(np.union1d, given)
-    return every, [np.arange(len(every)) if x is None else every.searchsorted(x) for x in own]
-
-
-def _filled(
-    parts: Sequence[Variable], places: Sequence[Places], sizes: Mapping[Hashable, int]
-) -> Variable:
-    """Put each part in its place. What none of them fills is NaN, or empty text."""
-    from xarray import Variable
-
-    shape, dtype = tuple(sizes.values()), np.result_type(*{part.dtype for part in parts})
-    if len(parts) == 1 and parts[0].size == np.prod(shape):
-        return Variable(tuple(sizes), parts[0].values.reshape(shape), parts[0].attrs)
-    filled = sum(np.prod([len(place[name]) for name in sizes]) for place in places)
-    if filled < np.prod(shape) and dtype.kind in "biu":
-        dtype = np.dtype(float)
-    values = allocate(shape, dtype)
-    gap = "" if dtype.kind == "U" else np.nan if dtype.kind in "fcO" else 0
-    if filled < np.prod(shape):
-        copy_into(values, np.broadcast_to(np.array(gap, dtype), shape))
-    for part, place in zip(parts, places, strict=True):
-        own = part.transpose(*sizes, missing_dims="ignore").values
-        own = own.reshape([part.sizes.get(name, 1) for name in sizes])
-        own = np.broadcast_to(own, [len(place[name]) for name in sizes])
-        for block in blocks(own):
-            cuts = zip(sizes, [*block, *[slice(None)] * len(sizes)], strict=False)
-            values[np.ix_(*(place[name][cut] for name, cut in cuts))] = own[block]
-    return Variable(tuple(sizes), values, parts[0].attrs)
-
-
-def _join(
-    points: Sequence[Coordinates], arrays: Sequence[DataArray], table: Sequence[Coordinates]
-) -> DataArray:
     from xarray import DataArray
 
-    coordinates: dict[Hashable, Variable | list[str | int] | tuple[object, ...]] = {}
-    leading: dict[Hashable, int] = {}
-    places: list[Places] = [{} for _ in points]
-    for name in points[0]:
-        present = {point[name] for point in points}
-        labels = [label for label in dict.fromkeys(p[name] for p in table) if label in present]
-        coordinates[name], leading[name] = labels, len(labels)
-        for place, point in zip(places, points, strict=True):
-            place[name] = np.array([labels.index(point[name])])
-    inner: dict[Hashable, int] = {}
-    for dimension in dict.fromkeys(
-        d for a in sorted(arrays, key=lambda a: -a.ndim) for d in a.dims
-    ):
-        every, positions = _axis(arrays, dimension)
-        inner[dimension] = len(every)
-        for place, position in zip(places, positions, strict=True):
-            place[dimension] = position
-        if labelled := [array[dimension] for array in arrays if dimension in array.coords]:
-            coordinates[dimension] = dimension, every, labelled[0].attrs
-    for label in arrays[0].coords:
-        if label not in inner and all(label in array.coords for array in arrays):
-            parts = [array.coords[label].variable for array in arrays]
-            sizes = {dimension: inner[dimension] for dimension in parts[0].dims}
-            same = parts[0].sizes == sizes and all(part.equals(parts[0]) for part in parts)
-            coordinates[label] = parts[0] if same else _filled(parts, places, leading | sizes)
-    values = _filled([array.variable for array in arrays], places, leading | inner)
-    return DataArray(values, coordinates, name=arrays[0].name)
+
+class Plain(NamedTuple):
+    """What xarray takes as a variable."""
+
+    dims: tuple[str, ...]
+    values: Array
+    attrs: Mapping[str, Any]
 
 
-def stack(
-    table: Sequence[Coordinates], results: Sequence[dict[str, DataArray]]
-) -> dict[str, DataArray]:
-    """Arrays of different sizes are padded with NaN. `results` is emptied, to spare memory."""
-    if not table[0]:
-        return results[0]
-    stacked = {}
-    for name in dict.fromkeys(name for arrays in results for name in arrays):
-        points = [point for point, arrays in zip(table, results, strict=True) if name in arrays]
-        stacked[name] = _join(
-            points, [arrays.pop(name) for arrays in results if name in arrays], table
+class Labelled(NamedTuple):
+    """A DataArray's content. It is far quicker to make, to store and to send."""
+
+    name: str
+    data: Plain
+    coords: Mapping[str, Plain]
+
+    @classmethod
+    def of(cls, array: DataArray) -> Labelled:
+        def plain(variable: Any) -> Plain:
+            values = variable.values
+            return Plain(
+                variable.dims,
+                values.astype(str) if values.dtype == object else values,
+                variable.attrs,
+            )
+
+        coords = {str(name): plain(x) for name, x in array.coords.variables.items()}
+        return cls(str(array.name), plain(array.variable), coords)
+
+    def ticks(self, dimension: str) -> Array:
+        if dimension in self.coords:
+            return self.coords[dimension].values
+        return np.arange(self.data.values.shape[self.data.dims.index(dimension)])
+
+    def array(self) -> DataArray:
+        from xarray import DataArray
+
+        data = self.data
+        return DataArray(data.values, dict(self.coords), data.dims, self.name, dict(data.attrs))
+
+
+@dataclass(frozen=True)
+class Table:
+    """The leading dimensions, and any other coordinates along them."""
+
+    ticks: Mapping[str, Sequence[Any]]
+    coords: Mapping[str, Plain]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.ticks.values()))
+
+
+Place = tuple[int, ...]
+Points = Callable[[], Iterable[tuple[Place, Mapping[str, Labelled]]]]
+
+
+def _same(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes()
+
+
+@dataclass
+class _Stack:
+    """One name's arrays. `survey` sees them all, and then `fill` does."""
+
+    first: Labelled
+    ticks: dict[str, Array] = field(default_factory=dict)
+    # The dimensions and coordinates that are not the same at all points.
+    varying: set[str] = field(default_factory=set)
+    # The places that it has along each leading dimension, and how many values in all.
+    present: list[set[int]] = field(default_factory=list)
+    count: int = 0
+    dtypes: dict[str, np.dtype[Any]] = field(default_factory=dict)
+    filled: dict[str, Plain] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.labels = {n: x for n, x in self.first.coords.items() if n not in self.first.data.dims}
+        self.named = {n: x.attrs for n, x in self.first.coords.items()}
+
+    def survey(self, place: Place, array: Labelled) -> None:
+        self.present = self.present or [set() for _ in place]
+        for present, index in zip(self.present, place, strict=True):
+            present.add(index)
+        self.count += array.data.values.size
+        for dimension in array.data.dims:
+            own = array.ticks(dimension)
+            if not _same(self.ticks.setdefault(dimension, own), own):
+                self.ticks[dimension] = np.union1d(self.ticks[dimension], own)
+                self.varying.add(dimension)
+            if dimension in array.coords:
+                self.named.setdefault(dimension, array.coords[dimension].attrs)
+        if len(array.data.dims) == len(self.ticks):
+            self.ticks = {dimension: self.ticks[dimension] for dimension in array.data.dims}
+        self.labels = {name: x for name, x in self.labels.items() if name in array.coords}
+        self.varying |= {
+            n for n, x in self.labels.items() if not _same(x.values, array.coords[n].values)
+        }
+        for name, part in self.parts(array).items():
+            self.dtypes[name] = np.result_type(
+                self.dtypes.get(name, part.values.dtype), part.values
+            )
+
+    def parts(self, array: Labelled) -> dict[str, Plain]:
+        return {"": array.data} | {name: array.coords[name] for name in self.labels}
+
+    def make_room(self, table: Table) -> None:
+        """A condition or a fold that has nothing is left out. Other gaps are NaN, or ""."""
+        self.kept = [
+            sorted(present) if name in ("condition", "fold") else list(range(len(ticks)))
+            for (name, ticks), present in zip(table.ticks.items(), self.present, strict=True)
+        ]
+        self.index = [{old: new for new, old in enumerate(kept)} for kept in self.kept]
+        whole = self.count == math.prod(map(len, self.kept)) * math.prod(
+            map(len, self.ticks.values())
         )
-    return stacked
+        for name, part in self.parts(self.first).items():
+            if name and not self.varying & {name, *part.dims}:
+                continue
+            dims, dtype = part.dims if name else tuple(self.ticks), self.dtypes[name]
+            dtype = np.dtype(float) if dtype.kind in "biu" and not whole else dtype
+            values = allocate((*map(len, self.kept), *(len(self.ticks[d]) for d in dims)), dtype)
+            if not whole:
+                gap = np.array("" if dtype.kind == "U" else np.nan, dtype)
+                copy_into(values, np.broadcast_to(gap, values.shape))
+            self.filled[name] = Plain(dims, values, part.attrs)
+
+    def fill(self, place: Place, array: Labelled) -> None:
+        at: Any = tuple(index[old] for index, old in zip(self.index, place, strict=True))
+        for name, (dims, target, _) in self.filled.items():
+            part = array.coords[name] if name else array.data
+            if part.dims == dims and not self.varying & set(dims):
+                copy_into(target[at] if dims else target[at[:-1]][at[-1] : at[-1] + 1], part.values)
+                continue
+            # An array without one of the dimensions is the same all along it.
+            picks = [
+                self.ticks[d].searchsorted(array.ticks(d))
+                if d in self.varying and d in part.dims
+                else np.arange(len(self.ticks[d]))
+                for d in dims
+            ]
+            values = part.values.transpose([part.dims.index(d) for d in dims if d in part.dims])
+            values = np.expand_dims(values, [i for i, d in enumerate(dims) if d not in part.dims])
+            values = np.broadcast_to(values, [len(pick) for pick in picks])
+            for block in blocks(values):
+                cuts = zip(picks, [*block, *[slice(None)] * len(picks)], strict=False)
+                target[at][np.ix_(*(pick[cut] for pick, cut in cuts))] = values[block]
+
+    def joined(self, table: Table) -> DataArray:
+        taken = {*table.ticks, *table.coords}
+
+        def own(name: str) -> str:
+            return name + "_label" * (name in taken)
+
+        coords = {
+            name: Plain((name,), np.array([ticks[index] for index in kept]), {})
+            for (name, ticks), kept in zip(table.ticks.items(), self.kept, strict=True)
+        } | dict(table.coords)
+        for name, ticks in self.ticks.items():
+            if name in self.named:
+                coords[own(name)] = Plain((own(name),), np.array(ticks), self.named[name])
+        for name, part in {**self.labels, **self.filled}.items():
+            leading = tuple(table.ticks) if name in self.filled else ()
+            values = part.values if leading else np.array(part.values)
+            coords[own(name)] = Plain((*leading, *map(own, part.dims)), values, part.attrs)
+        return Labelled(self.first.name, coords.pop(""), coords).array()
+
+
+def stack(table: Table, points: Points) -> dict[str, DataArray]:
+    """Arrays of different sizes are padded."""
+    stacks: dict[str, _Stack] = {}
+    for place, arrays in points():
+        for name, array in arrays.items():
+            if name not in stacks:
+                stacks[name] = _Stack(array)
+            stacks[name].survey(place, array)
+    for own in stacks.values():
+        own.make_room(table)
+    for place, arrays in points():
+        for name, array in arrays.items():
+            stacks[name].fill(place, array)
+    return {name: own.joined(table) for name, own in stacks.items()}

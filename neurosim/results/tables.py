@@ -5,14 +5,19 @@ from __future__ import annotations
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from neurosim.arrays import Array
 from neurosim.memory import blocks, trimming
-from neurosim.results.collection import LEADING, Results
+from neurosim.results.collection import FAILURES, Results
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 
 def _as_text(cell: object) -> object:
@@ -24,22 +29,35 @@ def _as_text(cell: object) -> object:
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     # The byte-order mark is how Excel knows UTF-8.
     with path.open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file).writerows(map(_as_text, row) for row in [header, *rows])
+        csv.writer(file).writerows(map(_as_text, row) for row in chain([header], rows))
+
+
+def _rows(array: DataArray) -> tuple[list[str], Iterator[list[object]]]:
+    """Return the names of a number's coordinates, and those with its value at each point."""
+    along = [
+        (name, str(x.dims[0])) for name, x in array.coords.items() if x.dims[:1] == x.dims != ()
+    ]
+    along.sort(key=lambda pair: (array.dims.index(pair[1]), pair[0] != pair[1]))
+    columns = [(array[name].values.tolist(), array.dims.index(axis)) for name, axis in along]
+    rows = (
+        [*(ticks[index[axis]] for ticks, axis in columns), value]
+        for index, value in np.ndenumerate(array.values)
+        if value == value and value != ""
+    )
+    return [str(name) for name, _ in along], rows
 
 
 def write_readouts(results: Results, path: Path) -> None:
     """Write each readout's single numbers, one row for each number at each point."""
-    numbers = {n: a for n, a in results.items() if "/" not in n and set(a.dims) <= set(LEADING)}
-    if not numbers:
-        return
-    dimensions = [str(name) for name in next(iter(numbers.values())).dims]
-    rows = [
-        [*(array[d].values[i].item() for d, i in zip(dimensions, index, strict=True)), name, value]
-        for name, array in numbers.items()
-        for index, value in np.ndenumerate(array.values)
-        if not math.isnan(value)
-    ]
-    write_table(path, [*dimensions, "readout", "value"], rows)
+    if tables := {name: _rows(array) for name, array in results.numbers.items()}:
+        rows = ([*row[:-1], name, row[-1]] for name, (_, own) in tables.items() for row in own)
+        write_table(path, [*next(iter(tables.values()))[0], "readout", "value"], rows)
+
+
+def write_failures(results: Results, path: Path) -> None:
+    if FAILURES in results and (results[FAILURES] != "").any():
+        header, rows = _rows(results[FAILURES])
+        write_table(path, [*header, "reason"], rows)
 
 
 def least_mean_most(values: Array) -> tuple[float, float, float]:

@@ -1,1 +1,1 @@
-"""Running a study: its points, their phases, and the numbers that come of them."""
+"""Running one point: its phases in order, and then its readouts."""

@@ -17,8 +17,6 @@ from neurosim.running.setup import Setup
 
 # The longest step, in time constants, after which a decay is still monotone and slower for less.
 _LONGEST_STEP = {"euler": 1.0, "rk4": 1.6, "exponential_euler": math.inf}
-# A swing of less than this share of its state does no harm.
-_HARMLESS = 1e-3
 _JUMPS = {"<", "<=", ">", ">=", "==", "!=", "%", "floor", "ceil"}
 _UNDEFINED = "Look for a division by zero, or the log or root of a negative number."
 
@@ -105,17 +103,24 @@ def _jumps(plan: Plan, state: str) -> bool:
 
 
 def check_swings(swings: Sequence[tuple[str, Swing]], setup: Setup, plan: Plan) -> str | None:
-    """Fail if a state overshot at every step. Return a note if that died down, or may be meant."""
+    """Fail if a state kept overshooting. Return a note if that died down, or may be meant."""
     circuit, dt, note = plan.circuit, setup.experiment.dt, None
     for name, swing in sorted(swings, key=lambda found: (found[0], -found[1].sustained)):
-        if max(swing.damped, swing.sustained) < _HARMLESS:
+        coarse = 2 * swing.rough > swing.windows >= 4 and circuit.states[name].method != "rk4"
+        if not (swing.swinging or coarse):
             continue
         noisy = any(isinstance(circuit.operations.get(v), Noise) for v in circuit.history([name]))
-        # Noise turns a state round now and then by itself.
-        if noisy and not 2 * swing.swinging > swing.windows >= 6:
+        # Noise turns a state round now and then by itself, but not by most of its size.
+        if noisy and not (swing.swinging > 0.95 * swing.windows and swing.sustained > 1):
+            continue
+        if not swing.swinging:
+            note = note or (
+                f'"{name}" keeps turning within a few steps of dt = {dt:g} ms, so its swings may '
+                'be made by the method. Compare with a tenth of dt, or with "method: rk4"'
+            )
             continue
         what = (
-            f"overshot at every step, at t = {swing.clock * dt:g} ms of "
+            f"kept overshooting, at t = {swing.clock * dt:g} ms of "
             f"{_context(setup, plan, int(swing.stimulus))}"
         )
         cure = (
@@ -123,7 +128,7 @@ def check_swings(swings: Sequence[tuple[str, Swing]], setup: Setup, plan: Plan) 
         )
         if _jumps(plan, name):
             cure = f"Either its equation has a jump that it sits on, or {cure}"
-        elif swing.sustained >= _HARMLESS:
+        elif swing.sustained:
             origin = circuit.origins[name]
             raise SimulationError(
                 f'{origin.subject}: "{name.partition(".")[2]}" {what}, and would have diverged or '

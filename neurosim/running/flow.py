@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,19 +76,28 @@ class Instant:
         return np.atleast_2d(evaluate(expression, {**self.circuit.constants, **values}))
 
 
+def _closure(circuit: Circuit, states: Sequence[str], exact: bool) -> dict[str, Expression]:
+    """Return how some states change, and all that they depend on."""
+    rates: dict[str, Expression] = {}
+    pending = list(states)
+    while pending:
+        state = circuit.states.get(name := pending.pop(0))
+        if state and state.initial is not None and name not in rates:
+            rates[name] = (exact and state.integrated and state.derivative) or state.change
+            pending += sorted(circuit.upstream(variables_in(rates[name])))
+    return rates
+
+
 class Flow:
     """How some states change, as a function of them all. A point is a vector of their values."""
 
-    def __init__(self, instant: Instant, states: Iterable[str]) -> None:
+    def __init__(self, instant: Instant, states: Sequence[str]) -> None:
         self._instant, circuit = instant, instant.circuit
-        self._rates: dict[str, Expression] = {}
-        pending = list(states)
-        while pending:
-            state = circuit.states.get(name := pending.pop(0))
-            if state and state.initial is not None and name not in self._rates:
-                rate = state.derivative if state.integrated else None
-                self._rates[name] = rate or state.change
-                pending += sorted(circuit.upstream(variables_in(self._rates[name])))
+        self._rates = _closure(circuit, states, exact=True)
+        # With a stepped state or a delay it is a map, and the method's own step is what counts.
+        self._is_map = not all(circuit.states[name].method for name in self._rates)
+        if self._is_map:
+            self._rates = _closure(circuit, states, exact=False)
         ends = np.cumsum([0, *(math.prod(circuit.extent(name)) for name in self._rates)]).tolist()
         self._places = {name: slice(*ends[i : i + 2]) for i, name in enumerate(self._rates)}
         self.size = int(ends[-1])
@@ -132,10 +141,18 @@ class Flow:
         return np.asarray(((ahead - behind).reshape(nudges.shape) / (2 * steps)).swapaxes(1, 2))
 
     def exponents(self, point: Array) -> Array:
-        """Return the complex rates, for each ms, at which nudges grow at a point, fastest first."""
-        rates = np.linalg.eigvals(self.jacobian(point[None])[0]).astype(complex)
-        if not all(self._instant.circuit.states[name].method for name in self._rates):
-            # With a stepped state or a delay it is a map, and a step multiplies each mode.
-            factors = 1 + self.dt * rates
-            rates = np.log(np.where(np.abs(factors) < 1e-300, 1e-300, factors)) / self.dt
-        return np.asarray(rates[np.lexsort((-rates.imag, -rates.real.round(12)))])
+        """Return the complex rates, for each ms, at which nudges grow at a point, fastest first.
+
+        On a kink, such as a rectifier's, they are those of its less stable side.
+        """
+        aside = 3e-6 * np.maximum(np.abs(point), 1)
+        middle, *sides = self.jacobian(point + np.outer([0, 1, -1], aside))
+        kinked = np.abs(sides[0] - sides[1]).max() > 1e-3 * np.abs(middle).max()
+        found = []
+        for slopes in sides if kinked else [middle]:
+            rates = np.linalg.eigvals(slopes).astype(complex)
+            if self._is_map:
+                factors = 1 + self.dt * rates
+                rates = np.log(np.where(np.abs(factors) < 1e-300, 1e-300, factors)) / self.dt
+            found.append(rates[np.lexsort((-rates.imag, -rates.real.round(12)))])
+        return np.asarray(max(found, key=lambda rates: rates[0].real))

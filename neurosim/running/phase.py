@@ -35,6 +35,7 @@ class PhaseResult:
     recordings: Mapping[Tap, Array]
     steps_taken: Array
     stopped: Array
+    clocks: Array
     # What this phase has changed.
     learned: Memory
     # Of the states that the plan passes on.
@@ -60,6 +61,8 @@ class PhaseRun:
         self.circuit, self.schedule = self.plan.circuit, self.plan.schedule
         self.memory = {**self.circuit.memory, **self.learned}
         self.count = len(self.plan.shown)
+        saved = self.setup.start.epochs if self.setup.start and self.schedule.learning else {}
+        self.epochs_before = saved.get(self.plan.name, 0)
 
     def run(self, taps: Sequence[Tap], share: bool = True) -> PhaseResult:
         check_step(self.plan, self.setup.experiment.dt)
@@ -88,6 +91,7 @@ class PhaseRun:
             plan.shown,
             plan.passed_on,
             self.start,
+            self.epochs_before,
             plan.steps,
             setup.stimuli,
             setup.dtype,
@@ -111,7 +115,13 @@ class PhaseRun:
         sources = [source for tap in [*taps, *fitted.values()] for source in self.sources(tap)]
         fixed = self.front([tap.variable for tap in sources])
         rng = random_stream(self.setup.point.seed, "order", plan.name)
-        order = present(sequences, plan.phase, self.schedule.learning, rng)
+        # Epochs go on from a saved run's, as if it had not stopped.
+        phase = plan.phase.model_copy(update={"epochs": self.epochs_before + plan.phase.epochs})
+        order = present(sequences, phase, self.schedule.learning, rng)
+        shown_before = self.epochs_before * sum(map(len, sequences))
+        order = Presentations(
+            order.stimuli[shown_before:], order.resets[shown_before:], shown_before
+        )
         moving = [tap for tap in sources if self.moves(tap.variable)]
         outcome = self.steps(order, fixed, [*moving, *map(Tap, plan.passed_on)])
         note = check_swings(outcome.swings, self.setup, plan)
@@ -121,7 +131,9 @@ class PhaseRun:
         recordings = {tap: self.recording(tap, fixed, outcome) for tap in taps}
         last = {name: outcome.recordings[Tap(name)][:, 0] for name in plan.passed_on}
         ending = States(last, outcome.clocks).take(sequence_ends(order, self.count))
-        return PhaseResult(recordings, outcome.steps_taken, outcome.stopped, learned, ending, note)
+        return PhaseResult(
+            recordings, outcome.steps_taken, outcome.stopped, outcome.clocks, learned, ending, note
+        )
 
     def moves(self, variable: str) -> bool:
         return not self.schedule.is_fixed(variable)
@@ -236,7 +248,8 @@ class PhaseRun:
         with learner.origin.blamed():
             result: Any = shared(learner.plugin.fit, activity)
             if name in circuit.connections:
-                result = check_weights(result, circuit.connections[name], dict(circuit.shapes))
+                giver = f'the rule "{learner.plugin.kind}"'
+                result = check_weights(result, circuit.connections[name], circuit.shapes, giver)
                 result = bounded_fit(learner.bounds, result)
             elif isinstance(learner.plugin, Rule):
                 return {v: self.layer_variable(v, result) for v in learner.writes}
@@ -250,4 +263,6 @@ class PhaseRun:
         if values.size not in (1, units):
             found = describe_shape(values.shape)
             raise InputError(f'its rule gave {found} values of "{name}", but it has {units} units.')
+        if not np.isfinite(values).all():
+            raise InputError(f'its rule gave values of "{name}" that are not finite.')
         return np.broadcast_to(values.ravel(), (units,))

@@ -14,7 +14,7 @@ from neurosim.circuit.operations import STIMULUS, Circuit, Given, Learner, owner
 from neurosim.circuit.probes import probe_name
 from neurosim.circuit.schedule import Schedule, make_schedule
 from neurosim.engines.task import Tap
-from neurosim.errors import suggest
+from neurosim.errors import InputError, suggest
 from neurosim.kinds import Rule
 from neurosim.memory import reserve
 from neurosim.running.records import Kept, Records
@@ -179,32 +179,25 @@ def _check_carrying(plans: list[Plan], stimuli: Stimuli) -> None:
             )
 
 
-def _refuse_idle_changes(plan: Plan, base: Circuit, learned: Collection[str]) -> None:
+def refuse_idle_changes(before: Circuit, after: Circuit, learned: Collection[str]) -> None:
     """A parameter that shapes first weights would do nothing to weights that have been learned."""
-    for name in learned if plan.phase.parameters else ():
-        if fingerprint(plan.circuit.memory.get(name)) != fingerprint(base.memory.get(name)):
-            raise (plan.origin / "set").error(
+    for name in learned:
+        if fingerprint(after.memory.get(name)) != fingerprint(before.memory.get(name)):
+            raise InputError(
                 f'this changes the first values of "{owner_of(name)}", which has learned since. '
                 "Scale its input in the equation instead."
             )
 
 
-def check_plans(
-    plans: list[Plan],
-    experiment: Experiment,
-    base: Circuit,
-    stimuli: Stimuli,
-    start: Collection[str],
-) -> None:
-    """Refuse what would go wrong later, given the order of the phases and the data.
-
-    `start` has the variables that an earlier run has learned.
-    """
-    learned = set(start)
+def check_plans(plans: list[Plan], experiment: Experiment, base: Circuit, stimuli: Stimuli) -> None:
+    """Refuse what would go wrong later, given the order of the phases and the data."""
+    learned: set[str] = set()
     _check_carrying(plans, stimuli)
     for plan in plans:
         refuse_unfitted(plan, learned)
-        _refuse_idle_changes(plan, base, learned)
+        if plan.phase.parameters:
+            with (plan.origin / "set").blamed():
+                refuse_idle_changes(base, plan.circuit, learned)
         sequences_of(stimuli, plan.shown, plan.phase, plan.origin)
         plan.labels(stimuli)
         for learner in plan.fits.values():

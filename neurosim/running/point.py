@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,9 @@ import numpy as np
 from neurosim.circuit.operations import Memory
 from neurosim.errors import InputError, NothingToMeasure, SimulationError, describe_shape
 from neurosim.kinds import Readout
+from neurosim.results.points import PointResult
+from neurosim.results.stacking import Labelled, Plain
+from neurosim.results.weights import Learned
 from neurosim.running.calibration import calibrate
 from neurosim.running.carrying import carried
 from neurosim.running.failures import check_step
@@ -28,13 +30,6 @@ if TYPE_CHECKING:
 
 # Called with what is being done, and the share of it that is finished.
 Progress = Callable[[str, float], None]
-
-
-@dataclass(frozen=True)
-class PointResult:
-    arrays: dict[str, DataArray]
-    # By the phase or readout that it is about, and by what sort of note it is there.
-    notes: dict[tuple[str, int], str]
 
 
 def _unfinished(plan: Plan, result: PhaseResult, experiment: Experiment) -> str | None:
@@ -82,7 +77,7 @@ def run_phases(
     setup: Setup, progress: Progress, only: Sequence[str] = (), learned: Memory | None = None
 ) -> tuple[Recordings, dict[tuple[str, int], str]]:
     """Run all phases, or `only` some after others have `learned`."""
-    recordings, learned = Recordings(setup), setup.start if learned is None else learned
+    recordings, learned = Recordings(setup), learned or {}
     notes: dict[tuple[str, int], str] = {}
     ending, before = None, np.arange(0)
     for plan in setup.plans.values():
@@ -108,14 +103,29 @@ def run_phases(
     return recordings, notes
 
 
-def run_point(setup: Setup, progress: Progress) -> PointResult:
-    from xarray import DataArray
+def _learned(first: Setup, recordings: Recordings) -> Learned | None:
+    """Return what a later experiment needs in order to go on from this point."""
+    point, start, variant = first.point, first.start, first.point.variant
+    memory = {**(start.memory if start else {}), **recordings._memory}
+    parameters, epochs = (
+        dict(start.parameters if start else {}),
+        dict(start.epochs if start else {}),
+    )
+    for name, plan in first.plans.items():
+        if wanted := plan.phase.calibrate:
+            before = variant.experiment.model.parameters[wanted.parameter]
+            before = parameters.get(wanted.parameter, [before])[0]
+            parameters[wanted.parameter] = before, recordings.parameters[wanted.parameter]
+        if plan.schedule.learning:
+            epochs[name] = epochs.get(name, 0) + plan.phase.epochs
+    if point.held_out is not None or not (first.experiment.save_weights and (memory or parameters)):
+        return None
+    return Learned(point.coordinates, first.circuit_seed, memory, parameters, epochs)
 
-    recordings, notes = run_phases(setup, progress)
+
+def run_point(first: Setup, progress: Progress, keep_weights: bool) -> PointResult:
+    recordings, notes = run_phases(first, progress)
     setup, arrays = recordings._setup, recordings._arrays
-    for name, value in recordings.parameters.items():
-        if isinstance(value, int | float):
-            arrays[f"parameters/{name}"] = DataArray(float(value), name=name)
     for name, readout in readouts_at(setup).items():
         progress(f"measuring {name}", 0)
         origin = setup.point.variant.origin / "readouts" / name
@@ -123,8 +133,13 @@ def run_point(setup: Setup, progress: Progress) -> PointResult:
             try:
                 arrays |= _measure(name, readout.plugin, recordings, origin)
             except NothingToMeasure as gap:
-                if setup.point.held_out is None:
+                if setup.point.held_out is None and not setup.point.variant.swept:
                     raise
                 notes[f'Readout "{name}"', 0] = f"{gap.message.rstrip('.')}, so it is left out"
     dropped = unkept(setup)
-    return PointResult({n: array for n, array in arrays.items() if n not in dropped}, notes)
+    kept = {name: Labelled.of(array) for name, array in arrays.items() if name not in dropped}
+    for name, value in recordings.parameters.items():
+        if isinstance(value, int | float):
+            kept[f"parameters/{name}"] = Labelled(name, Plain((), np.array(float(value)), {}), {})
+    learned = _learned(first, recordings) if keep_weights else None
+    return PointResult(kept, [(*key, note) for key, note in notes.items()], "", learned)

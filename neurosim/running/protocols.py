@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from neurosim.arrays import Shape
-from neurosim.circuit.build import build_circuit
 from neurosim.circuit.operations import DT, Circuit
 from neurosim.circuit.protocol import Protocol, Span
 from neurosim.errors import suggest
@@ -33,14 +32,11 @@ def _structure(circuit: Circuit) -> str:
 
 
 def phase_circuit(
-    name: str, variant: Variant, base: Circuit, stimulus: Shape, seed: int
+    name: str, variant: Variant, base: Circuit, built: Callable[[Variant, Protocol], Circuit]
 ) -> Circuit:
     phase, origin = variant.experiment.phases[name], variant.origin / "phases" / name
     if not (phase.parameters or phase.clamp or phase.lesion or phase.segments or phase.carry):
         return base
-
-    def built(variant: Variant, protocol: Protocol) -> Circuit:
-        return build_circuit(variant.experiment, variant.origin, stimulus, seed, protocol)
 
     variant = _with_parameters(variant, phase, origin)
     plain = built(variant, Protocol()) if phase.parameters else base
@@ -54,8 +50,8 @@ def phase_circuit(
             constants = {k: v for k, v in other.constants.items() if v != plain.constants.get(k)}
             if DT.name in constants or _structure(other) != _structure(plain):
                 raise (here / "set").error(
-                    "a segment can set only numbers that equations read, and this changes more, "
-                    "such as weights or a delay. Scale the input in its equation, or use a phase."
+                    "a segment can set only numbers that equations read: not weights, a delay, or "
+                    "values that differ by unit. Scale those in their equation, or use a phase."
                 )
         stop = start + whole_steps(segment.duration, variant.experiment.dt, here / "duration")
         spans.append(Span(segment, here, start, stop, constants))

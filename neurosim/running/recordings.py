@@ -89,11 +89,20 @@ class Recordings(Arrays):
         super().__init__({})
         # A later calibration changes the setup, but not the phases that have run.
         self._setup, self._plans = setup, dict(setup.plans)
-        self._memory: Memory = setup.start
+        self._memory: Memory = {}
         # What had been learned by the end of each phase.
         self._memories: dict[str, Memory] = {}
+        # And each of its stimuli's steps, since the last reset and in all.
+        self._ends: dict[str, tuple[Array, Array]] = {}
 
     def __getitem__(self, name: str) -> DataArray:
+        if (
+            isinstance(value := self.parameters.get(name.removeprefix("parameters/")), int | float)
+            and "/" in name
+        ):
+            from xarray import DataArray
+
+            return DataArray(float(value), name=name.partition("/")[2])
         array = super().__getitem__(name)
         # Read-only, so that no readout can change what the next one sees.
         return array.copy(deep=False, data=np.broadcast_to(array.values, array.shape))
@@ -147,8 +156,10 @@ class Recordings(Arrays):
                 hint = suggest(name, [state for state in moving if "#" not in state])
                 raise InputError(f'"{name}" is not a state of a layer.{hint}')
         memory = {**plan.circuit.memory, **self._memories.get(phase, {})}
-        index, steps = int(plan.shown[stimulus]), plan.steps
-        instant = Instant(plan.circuit, memory, self._setup.stimuli, index, steps, steps - 1)
+        index, clock, steps = int(plan.shown[stimulus]), plan.steps, plan.steps
+        if phase in self._ends:
+            clock, steps = (int(counts[stimulus]) for counts in self._ends[phase])
+        instant = Instant(plan.circuit, memory, self._setup.stimuli, index, clock, steps - 1)
         return Flow(instant, [n for n in states or plan.schedule.states or moving if "#" not in n])
 
     @staticmethod
@@ -168,7 +179,7 @@ class Recordings(Arrays):
         from xarray import DataArray
 
         self._setup, self._memory, self._memories[plan.name] = setup, learned, learned
-        self._plans[plan.name] = plan
+        self._plans[plan.name], self._ends[plan.name] = plan, (result.clocks, result.steps_taken)
         circuit, dt = plan.circuit, setup.experiment.dt
 
         def labelled(values: Array, dimensions: tuple[str, ...], **more: Any) -> DataArray:

@@ -92,7 +92,8 @@ class Records:
         """Return the circuit's variable for each name that `record` takes."""
         circuit = self.circuit
         names = {n: n for n in circuit.axes if "#" not in n and owner_of(n) in circuit.shapes}
-        names |= {n: n for n in circuit.states if owner_of(n) in circuit.connections}
+        for connection in filter(circuit.learners.__contains__, circuit.connections):
+            names |= {name: name for name in circuit.learners[connection].writes}
         for connection in circuit.connections:
             names.pop(weights := f"{circuit.tied.get(connection, [connection])[0]}.w", None)
             names[f"{connection}.weights"] = weights

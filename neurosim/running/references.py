@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from neurosim.errors import suggest
 from neurosim.running.recordings import Recordings
@@ -10,6 +11,7 @@ from neurosim.running.setup import Setup
 from neurosim.spec.experiment import ReadoutSpec
 from neurosim.spec.fields import Spec, references
 from neurosim.spec.origin import Origin
+from neurosim.spec.sweep import Axis, as_tick
 
 
 def result_name(readout: str, key: str) -> str:
@@ -63,7 +65,7 @@ def check_names(
                 raise (origin / setting).error(f'there is no {sort} "{name}"{under}.{hint}')
 
 
-def _check_readouts(setup: Setup, conditions: Collection[str]) -> list[str]:
+def check_readouts(setup: Setup, conditions: Collection[str]) -> list[str]:
     """Return the names of a point's kept results. A readout can use those of the ones before it."""
     experiment, origin = setup.experiment, setup.point.variant.origin / "readouts"
     names = [name for plan in setup.plans.values() for name in plan.result_names]
@@ -93,10 +95,27 @@ def conditions_in(setups: Sequence[Setup]) -> list[str]:
     return [name for setup in setups if (name := setup.point.variant.condition) is not None]
 
 
-def check_references(setups: Sequence[Setup]) -> None:
+def check_place(at: Mapping[str, Any], axes: Sequence[Axis], origin: Origin) -> None:
+    """Check a choice among swept values."""
+    ticks = {axis.name: axis.ticks for axis in axes}
+    for name, value in at.items():
+        if name not in ticks:
+            raise (origin / name).error(f'"{name}" is not swept.{suggest(name, ticks)}')
+        if as_tick(value) not in ticks[name]:
+            hint = suggest("", map(str, ticks[name]))
+            raise (origin / name).error(f'the sweep has no {value} for "{name}".{hint}')
+
+
+def check_references(setups: Sequence[Setup], axes: Sequence[Axis]) -> None:
     """Check readouts and figures, given one setup for each condition."""
     conditions = conditions_in(setups)
-    names = {setup.point.variant.condition: _check_readouts(setup, conditions) for setup in setups}
+    if axes and "sweep" in setups[0].plans:
+        raise (
+            setups[0]
+            .plans["sweep"]
+            .origin.error("a sweep's results use this name; choose another.")
+        )
+    names = {setup.point.variant.condition: check_readouts(setup, conditions) for setup in setups}
     if folds := setups[0].experiment.folds:
         check_names([folds], {"condition": conditions}, setups[0].point.variant.origin / "folds")
     origin = setups[0].point.variant.origin / "figures"
@@ -104,5 +123,6 @@ def check_references(setups: Sequence[Setup]) -> None:
         for index, panel in enumerate(figure.panels):
             here = origin / name / "panels" / index
             check_names([panel, panel.plugin], {"condition": conditions}, here)
+            check_place(panel.at, axes, here / "at")
             shown = [found for c, found in names.items() if c in (panel.conditions or names)]
             check_names([panel.plugin], {"result": {n for found in shown for n in found}}, here)

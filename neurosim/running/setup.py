@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neurosim.circuit.build import build_circuit
-from neurosim.circuit.operations import Circuit, Memory
+from neurosim.circuit.operations import Circuit
 from neurosim.circuit.protocol import Protocol
 from neurosim.circuit.shapes import blank_shape
 from neurosim.engines import ENGINES, Engine
+from neurosim.results.weights import Learned, load_learned
 from neurosim.running.plan import Plan, check_plans, plan_phase
 from neurosim.running.protocols import phase_circuit
 from neurosim.spec.experiment import Experiment
-from neurosim.spec.study import Point
+from neurosim.spec.study import Point, Variant
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.preparation import load, prepare
 
@@ -33,8 +34,14 @@ class Setup:
     circuit: Circuit
     plans: dict[str, Plan]
     engine: Engine
-    # What an earlier run has learned.
-    start: Memory
+    # What an earlier run has learned, if the experiment starts from one.
+    start: Learned | None
+    # Builds the circuit for these stimuli, given other parameters or a protocol.
+    build: Callable[[Variant, Protocol], Circuit]
+
+    @property
+    def circuit_seed(self) -> int:
+        return self.start.seed if self.start else self.point.seed
 
     @property
     def experiment(self) -> Experiment:
@@ -67,28 +74,56 @@ class Setup:
 
     def with_parameter(self, name: str, value: object) -> Setup:
         point = replace(self.point, variant=self.point.variant.with_fields({name: value}))
-        return _assemble(point, self.loaded, self.stimuli, self.engine)
+        return _assemble(point, self.loaded, self.stimuli, self.engine, self.start)
 
 
-def _assemble(point: Point, loaded: Stimuli, stimuli: Stimuli, engine: Engine) -> Setup:
+def _assemble(
+    point: Point, loaded: Stimuli, stimuli: Stimuli, engine: Engine, start: Learned | None
+) -> Setup:
     experiment, origin = point.variant.experiment, point.variant.origin
-    circuit = build_circuit(experiment, origin, stimuli.shape, point.seed, Protocol())
+    seed, saved = (start.seed, start.memory) if start else (point.seed, {})
+
+    def build(variant: Variant, protocol: Protocol) -> Circuit:
+        return build_circuit(
+            variant.experiment, variant.origin, stimuli.shape, seed, protocol, saved
+        )
+
+    circuit = build(point.variant, Protocol())
     plans: dict[str, Plan] = {}
     passed_on: Sequence[str] = ()
     # Backwards, since a phase must keep up the states that the next one carries on.
     for name, phase in reversed(experiment.phases.items()):
-        own = phase_circuit(name, point.variant, circuit, stimuli.shape, point.seed)
+        own = phase_circuit(name, point.variant, circuit, build)
         here = origin / "phases" / name
         plan = plan_phase(name, phase, experiment, here, own, stimuli, engine.hoists, passed_on)
         plans, passed_on = {name: plan} | plans, plan.schedule.states if phase.carry else ()
-    check_plans(list(plans.values()), experiment, circuit, stimuli, ())
-    return Setup(point, loaded, stimuli, circuit, plans, engine, {})
+    check_plans(list(plans.values()), experiment, circuit, stimuli)
+    return Setup(point, loaded, stimuli, circuit, plans, engine, start, build)
+
+
+def _starting(point: Point) -> tuple[Point, Learned | None]:
+    """Return what an earlier run learned, and the point with the values that it calibrated."""
+    experiment, origin = point.variant.experiment, point.variant.origin / "start_from"
+    if not experiment.start_from:
+        return point, None
+    if experiment.folds:
+        raise origin.error(
+            'saved weights have seen what "folds" would hold out; use one or the other.'
+        )
+    with origin.blamed():
+        start = load_learned(experiment.start_from.run, experiment.start_from.at, point.coordinates)
+    own = experiment.model.parameters
+    found = {
+        name: after for name, (before, after) in start.parameters.items() if own.get(name) == before
+    }
+    return replace(point, variant=point.variant.with_fields(found)) if found else point, start
 
 
 def set_up(
     point: Point, given: Stimuli | None, preview: bool = False, engine: Engine | None = None
 ) -> Setup:
     """Build a point. Stimuli that are `given` take the place of the experiment's source."""
+    point, start = _starting(point)
     experiment, origin = point.variant.experiment, point.variant.origin
     loaded = given or load(experiment.data, origin / "data", preview)
     if loaded is None:
@@ -97,5 +132,7 @@ def set_up(
     fold = None
     if experiment.folds and point.held_out is not None:
         fold = experiment.folds.hold_out, point.held_out
-    stimuli = prepare(loaded, experiment.data, origin / "data", point.seed, fold)
-    return _assemble(point, loaded, stimuli, engine or ENGINES[experiment.engine])
+    stimuli = prepare(
+        loaded, experiment.data, origin / "data", start.seed if start else point.seed, fold
+    )
+    return _assemble(point, loaded, stimuli, engine or ENGINES[experiment.engine], start)

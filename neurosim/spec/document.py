@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,19 @@ _FLOAT = re.compile(r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[e
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
+_copies: ContextVar[Mapping[Any, Path]] = ContextVar("copies")
+
+
+@contextmanager
+def relocating(copies: Mapping[Path, Path]) -> Iterator[None]:
+    """In the block, paths that were resolved on another machine lead to copies on this one."""
+    token = _copies.set(copies)
+    try:
+        yield
+    finally:
+        _copies.reset(token)
+
+
 class Text(str):
     """A string that knows where it was written."""
 
@@ -41,6 +56,8 @@ class Text(str):
 
     def as_path(self) -> Path:
         """Resolve against the file that holds it. `dump` then writes the absolute path."""
+        if copy := _copies.get({}).get(self.absolute):
+            return copy
         source = self.where.source
         folder = source.parent if isinstance(source, Path) else Path.cwd()
         self.absolute = (folder / Path(self).expanduser()).resolve()
@@ -66,7 +83,7 @@ class Tree(dict[str, Any]):
 
 def adopt(value: Any, where: Location) -> Any:
     """Copy Python values as those of a document. What is new was written at `where`."""
-    if isinstance(value, Text):
+    if isinstance(value, Text) or type(value) in (int, float):
         return value
     if isinstance(value, Mapping):
         tree = Tree(getattr(value, "where", where) if isinstance(value, Tree) else where)
@@ -85,6 +102,14 @@ def adopt(value: Any, where: Location) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     raise InputError(f"a {type(value).__name__} cannot be written in YAML.", where)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 def _plain_value(text: str) -> object:
@@ -221,3 +246,8 @@ _Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 def dump(tree: Tree) -> str:
     """Write YAML that reads back as the same values, from any folder."""
     return yaml.dump(tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def one_line(value: Any) -> str:
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": MAX_BYTES}
+    return str(yaml.dump([value], Dumper=_Dumper, default_flow_style=True, **options)).strip()[1:-1]

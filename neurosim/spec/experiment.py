@@ -17,7 +17,7 @@ from pydantic import (
 from neurosim.errors import InputError, SettingError
 from neurosim.kinds import Figure, Readout
 from neurosim.spec.data import Data, Part, Selection
-from neurosim.spec.fields import ConditionName, Name, Several, Spec, Time, Title
+from neurosim.spec.fields import ConditionName, ExistingPath, Name, Several, Spec, Time, Title
 from neurosim.spec.model import Method, Model
 from neurosim.spec.protocol import Changes, Segment
 from neurosim.spec.slots import Slot
@@ -127,6 +127,8 @@ class Headline(Spec):
 
     of: str
     condition: ConditionName | None = None
+    # The swept values, where they are not the first.
+    at: dict[str, Any] = Field(default_factory=dict)
     label: str | None = None
     paper: str | None = None
 
@@ -137,6 +139,7 @@ class Panel(Slot):
     plugin: InstanceOf[Figure]
     title: str = ""
     conditions: Several[ConditionName] = ()
+    at: dict[str, Any] = Field(default_factory=dict)
 
 
 class FigureSpec(Spec):
@@ -161,6 +164,13 @@ class Expectation(Spec):
     says: str = ""
 
 
+class Start(Spec):
+    shorthand = "run"
+
+    run: ExistingPath
+    at: dict[str, Any] = Field(default_factory=dict)
+
+
 class Presentation(Spec):
     """The part of an experiment that figures and the report need. It names no input file."""
 
@@ -182,6 +192,8 @@ class Experiment(Presentation):
     seed: NonNegativeInt = 0
     seeds: Annotated[int, Field(gt=0, le=100_000)] | None = None
     folds: Folds | None = None
+    start_from: Start | None = None
+    save_weights: bool = True
     phases: dict[Title, Phase] = Field(min_length=1)
     readouts: dict[Name, ReadoutSpec] = Field(default_factory=dict)
     summary: dict[Name, Headline] = Field(default_factory=dict)

@@ -84,6 +84,9 @@ def validate(spec: type[S], origin: Origin) -> S:
         origin /= step
     context = fault.get("ctx", {})
     setting = next((s for s in reversed(fault["loc"]) if isinstance(s, str) and s != "[key]"), "")
+    if fault["type"] != "missing" and not isinstance(origin.value, Mapping):
+        # A short form has no key of its own, so name the one that the user wrote.
+        setting = origin.key or setting
     cause = context.get("error")
     if isinstance(cause, InputError):
         with origin.blamed():

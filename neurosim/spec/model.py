@@ -117,8 +117,8 @@ class RuleSpec(Slot):
             raise SettingError("of", '"of" is for fitted rules; this one learns step by step.')
         if self.every and self.form == "fit":
             raise SettingError("every", 'a fitted rule applies once, so it takes no "every".')
-        if self.initial and self.form != "equations":
-            raise SettingError("initial", '"initial" is for rules that are equations.')
+        if self.initial and self.form == "fit":
+            raise SettingError("initial", 'a fitted rule takes no "initial" values.')
         return self
 
 
@@ -127,6 +127,12 @@ class BoundSpec(Slot):
     shorthand = "kind"
 
     plugin: InstanceOf[Bound]
+
+    @classmethod
+    def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not isinstance(settings.get("kind"), str):
+            raise InputError("each of the bounds has a kind, as in {kind: clip, low: 0, high: 1}.")
+        return super().arrange(settings)
 
 
 class LayerSpec(Slot):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,11 @@ from neurosim.errors import InputError, Location, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.kinds import Source
 from neurosim.spec.data import Data
-from neurosim.spec.document import Text, Tree, read
+from neurosim.spec.document import Text, Tree, adopt, read
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.origin import NAMED
 
-TOP_LEVEL = [*Experiment.setting_names(), "parameters", "conditions"]
+TOP_LEVEL = [*Experiment.setting_names(), "parameters", "conditions", "sweep"]
 _ALTERNATIVES = {"steps": "duration", "duration": "steps"}
 
 
@@ -103,6 +102,13 @@ def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None
         if not last:
             if parent.get(step) is None:
                 parent.put(step, Tree(where), where)
+            # `rule: oja` is short for `rule: {kind: oja}`.
+            if (
+                isinstance(parent[step], Text)
+                and step in ("rule", "weights")
+                and "$" not in parent[step]
+            ):
+                parent[step] = adopt({"kind": parent[step]}, parent.places[step])
             if not isinstance(parent[step], Tree):
                 whole = ".".join(steps[: index + 1])
                 raise InputError(f'"{whole}" is not a mapping; set it as a whole.', where)
@@ -112,7 +118,7 @@ def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None
         else:
             if steps[0] == "phases" and index == 2:
                 parent.pop(_ALTERNATIVES.get(step, ""), None)
-            parent.put(step, copy.deepcopy(value), where)
+            parent.put(step, adopt(value, where), where)
 
 
 def override(tree: Tree, key: str, value: Any, where: Location) -> None:

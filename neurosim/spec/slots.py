@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from neurosim.errors import InputError, SettingError
+from neurosim.errors import InputError, SettingError, suggest
 from neurosim.hooks import registry
 from neurosim.kinds import Plugin
 from neurosim.spec.fields import Spec, refuse_unknown
@@ -30,7 +30,8 @@ class Slot(Spec):
         )
         if kind is None or kind in cls.own_kinds:
             if cls.model_fields["plugin"].is_required():
-                raise InputError('"kind" is missing. `neurosim list` shows the choices.')
+                kinds = suggest("", [plugin.kind for plugin in registry().kinds(cls.base)])
+                raise InputError(f'the "kind" of {cls.base.category} is missing.{kinds}')
             refuse_unknown(settings, [*own, *cls.implied])
             return settings
         try:

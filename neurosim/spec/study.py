@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from neurosim.equations.parser import NAME, parse_expression
 from neurosim.equations.primitives import calculate
 from neurosim.equations.tree import symbols
 from neurosim.errors import InputError, Location, suggest
-from neurosim.spec.document import Text, Tree, adopt, read
+from neurosim.spec.document import Text, Tree, adopt, leaves, read
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.fields import refuse_unknown, validate
 from neurosim.spec.origin import Origin
@@ -29,19 +29,34 @@ from neurosim.spec.overrides import (
     subtree,
 )
 from neurosim.spec.parameters import Substitution, reaching
+from neurosim.spec.sweep import Axis, Label, read_sweep
 
 # The fold that holds nothing out.
 NO_FOLD = "(none)"
-# These describe the study as a whole, so a condition cannot change them.
-_STUDY_WIDE = ("conditions", "seeds", "seed", "folds", "figures", "summary", "expect", "title")
+_TAKEN = ("condition", "conditions", "seed", "fold")
+# What is made of the points, which their own numbers do not depend on.
+PRESENTATION = ("title", "description", "figures", "summary", "expect")
+# These describe the study as a whole, so a condition or a sweep cannot change them.
+_STUDY_WIDE = {"conditions", "sweep", "seeds", "seed", "folds", *PRESENTATION} - {"description"}
 
 
 @dataclass(frozen=True)
 class Variant:
-    """The experiment under one condition."""
+    """The experiment under one condition, and one value of each swept key."""
 
     condition: str | None
     tree: Tree
+    # What the results call the value of each swept key.
+    swept: Mapping[str, Label] = field(default_factory=dict)
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Add the swept values to any input error in the block."""
+        try:
+            yield
+        except InputError as error:
+            values = ", ".join(f"{key} = {label}" for key, label in self.swept.items())
+            raise InputError(f"{error.message} The sweep has {values}.", error.where) from None
 
     @cached_property
     def origin(self) -> Origin:
@@ -71,7 +86,7 @@ class Variant:
 
     def with_fields(self, changes: Mapping[str, Any]) -> Variant:
         """Return this with some parameters or fields changed."""
-        tree = copy.deepcopy(self.tree)
+        tree = adopt(self.tree, self.tree.where)
         for key, value in adopt(changes, tree.where).items():
             where = changes.places[key] if isinstance(changes, Tree) else tree.where
             override(tree, key, value, where)
@@ -88,43 +103,49 @@ class Point:
     held_out: str | None = None
 
     @property
-    def coordinates(self) -> dict[str, str | int]:
-        experiment = self.variant.experiment
-        coordinates: dict[str, str | int] = {}
-        if self.variant.condition is not None:
-            coordinates["condition"] = self.variant.condition
-        if experiment.seeds:
-            coordinates["seed"] = self.seed
-        if experiment.folds:
-            coordinates["fold"] = NO_FOLD if self.held_out is None else self.held_out
-        return coordinates
+    def coordinates(self) -> dict[str, Any]:
+        """Its condition, if it has one, its seed and its swept values."""
+        condition = {} if self.variant.condition is None else {"condition": self.variant.condition}
+        return {**condition, "seed": self.seed, **self.variant.swept}
 
     def __str__(self) -> str:
-        parts = (v if k == "condition" else f"{k} {v}" for k, v in self.coordinates.items())
-        return ", ".join(str(part) for part in parts if part != f"fold {NO_FOLD}")
-
-
-def table_of_points(folds: Sequence[tuple[Variant, Sequence[str]]]) -> list[Point]:
-    """Return conditions × seeds × folds, given the values that each condition holds out."""
-    return [
-        Point(variant, variant.experiment.seed + index, held_out)
-        for variant, values in folds
-        for index in range(variant.experiment.seeds or 1)
-        for held_out in [None, *values]
-    ]
+        variant = self.variant
+        parts = [variant.condition, f"seed {self.seed}" if variant.experiment.seeds else None]
+        parts += [None if self.held_out is None else f"fold {self.held_out}"]
+        return ", ".join([*filter(None, parts), *(f"{k} = {x}" for k, x in variant.swept.items())])
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
     tree: Tree
+    axes: Sequence[Axis] = ()
+    # Those that a sweep names, if it does.
+    seeds: Sequence[int] = ()
+    # Stand in for the conditions, if given.
+    own_variants: Sequence[Variant] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "variants"}
+
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.axes or self.seeds)
+
+    @property
+    def swept_keys(self) -> list[str]:
+        return sorted(key for axis in self.axes for key in axis.values)
+
+    def of(self, variants: Sequence[Variant]) -> Study:
+        return Study(self.name, self.tree, own_variants=variants)
 
     @cached_property
     def variants(self) -> list[Variant]:
-        conditions = conditions_of(self.tree)
-        if not conditions:
-            return [self._variant(None, Tree(self.tree.where))]
-        return [self._variant(name, changes) for name, changes in conditions.items()]
+        """Each condition, at the sweep's first values."""
+        first = [0] * len(self.axes)
+        return [*self.own_variants] or [
+            self.at(name, first) for name in conditions_of(self.tree) or [None]
+        ]
 
     def variant(self, condition: str | None) -> Variant:
         """Return the experiment under a condition, or else under the first."""
@@ -134,16 +155,29 @@ class Study:
             raise InputError(f'there is no condition "{condition}".{hint}')
         return variants[condition] if condition else self.variants[0]
 
-    def _variant(self, condition: str | None, changes: Tree) -> Variant:
-        tree = Tree(self.tree.where)
+    def at(self, condition: str | None, place: Sequence[int], bare: bool = False) -> Variant:
+        """Return a condition at a place in the sweep. A `bare` one may lack the presentation."""
+        if bare and not self.axes:
+            return self.variant(condition)
+        tree, swept = Tree(self.tree.where), {}
         for key, value in self.tree.items():
-            if key != "conditions":
-                tree.put(key, copy.deepcopy(value), self.tree.places[key])
+            if key != "sweep" and not (bare and key in PRESENTATION):
+                tree.put(key, adopt(value, tree.where), self.tree.places[key])
+        chosen = [
+            (axis, key, i) for axis, i in zip(self.axes, place, strict=True) for key in axis.values
+        ]
         # The model comes first, since other changes may be to its parameters.
+        for axis, key, index in sorted(
+            chosen, key=lambda change: (change[1] != "model", len(change[1]))
+        ):
+            override(tree, key, adopt(axis.values[key][index], axis.places[key]), axis.places[key])
+        swept = {key: axis.labels[key][index] for axis, key, index in chosen}
+        changes = Tree(tree.where) if condition is None else conditions_of(tree)[condition]
+        tree.pop("conditions", None)
         for key in sorted(changes, key=lambda key: key != "model"):
             if key.split(".")[0] in _STUDY_WIDE:
                 raise InputError(f'a condition cannot change "{key}".', changes.places[key])
-            override(tree, key, copy.deepcopy(changes[key]), changes.places[key])
+            override(tree, key, changes[key], changes.places[key])
         if "model" not in tree:
             raise InputError('"model" is missing.', tree.where)
         own = subtree(tree, "parameters")
@@ -151,15 +185,14 @@ class Study:
             subtree(subtree(tree, "model"), "parameters").put(name, value, own.places[name])
         del tree["parameters"]
         subtree(tree, "model")
-        return Variant(condition, tree)
+        if self.seeds:
+            tree |= {"seed": self.seeds[0], "seeds": len(self.seeds)}
+            tree.places |= dict.fromkeys(["seed", "seeds"], self.tree.places["sweep"])
+        return Variant(condition, tree, swept)
 
 
-def _words(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from re.findall(NAME, value)
-    elif isinstance(value, Tree | list):
-        for item in value.values() if isinstance(value, Tree) else value:
-            yield from _words(item)
+def words_in(tree: Tree) -> set[str]:
+    return {word for x in leaves(tree) if isinstance(x, str) for word in re.findall(NAME, x)}
 
 
 def _refuse_idle_parameters(tree: Tree) -> None:
@@ -167,9 +200,35 @@ def _refuse_idle_parameters(tree: Tree) -> None:
     if tree.get("parameters"):
         own = subtree(tree, "parameters")
         known = {name for model in models_of(tree) for name in subtree(model, "parameters")}
-        for name in own.keys() - known - set(_words(tree)):
+        for name in own.keys() - known - words_in(tree):
             message = f'nothing uses the parameter "{name}".{suggest(name, known)}'
             raise InputError(message, own.places[name])
+
+
+def _refuse_overruled(tree: Tree, key: str, where: Location) -> None:
+    conditions = conditions_of(tree)
+    if conditions and all(key in changes for changes in conditions.values()):
+        example = f"conditions.{next(iter(conditions))}.{key}"
+        raise InputError(f'every condition sets "{key}" itself; set "{example}".', where)
+
+
+def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
+    axes = read_sweep(Origin(tree, tree.where) / "sweep") if tree.get("sweep") else []
+    seeds: Sequence[Any] = ()
+    for axis in axes:
+        for key, where in axis.places.items():
+            _refuse_overruled(tree, key, where)
+            if key in overrides:
+                raise InputError(f'"{key}" is both set and swept.', where)
+            if key == axis.name == "seed":
+                if not all(type(seed) is int and seed >= 0 for seed in axis.values[key]):
+                    raise InputError("seeds are whole numbers from 0.", where)
+                seeds = axis.values[key]
+            elif key.split(".")[0] in _STUDY_WIDE - {"conditions"} or axis.name in _TAKEN:
+                raise InputError(
+                    f'"{axis.name if axis.name in _TAKEN else key}" cannot be swept.', where
+                )
+    return Study(name, tree, [axis for axis in axes if axis.name != "seed"], seeds)
 
 
 def read_experiment(target: str | Path | Mapping[str, Any]) -> Tree:
@@ -189,6 +248,7 @@ def load_study(
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     engine: str | None = None,
+    sweep: Mapping[str, Any] | None = None,
 ) -> Study:
     """Read an experiment, by name or path or from Python, and apply the user's changes to it."""
     tree = read_experiment(target)
@@ -202,13 +262,16 @@ def load_study(
         set_source(tree, adopt(data, Location("--data")), Location("--data"))
     for key, value in (overrides or {}).items():
         where = Location(f"--set {key}")
-        conditions = conditions_of(tree)
-        if conditions and all(key in changes for changes in conditions.values()):
-            example = f"conditions.{next(iter(conditions))}.{key}"
-            raise InputError(f'every condition sets "{key}" itself; set "{example}".', where)
+        _refuse_overruled(tree, key, where)
         override(tree, key, adopt(value, where), where)
+        # One value takes the place of a sweep over it.
+        if isinstance(tree.get("sweep"), Tree):
+            tree["sweep"].pop(key, None)
+    for key, values in (sweep or {}).items():
+        where = Location(f"--sweep {key}")
+        subtree(tree, "sweep").put(key, adopt(values, where), where)
     for key, value in {"seed": seed, "engine": engine}.items():
         if value is not None:
             tree.put(key, adopt(value, Location(f"--{key}")), Location(f"--{key}"))
     _refuse_idle_parameters(tree)
-    return Study(getattr(tree.where.source, "stem", "experiment"), tree)
+    return _with_sweep(getattr(tree.where.source, "stem", "experiment"), tree, overrides or {})

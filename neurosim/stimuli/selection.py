@@ -78,6 +78,8 @@ class Presentations:
 
     stimuli: Array
     resets: Array
+    # How many a saved run has had before these.
+    before: int = 0
 
 
 def sequences_of(stimuli: Stimuli, shown: Array, phase: Phase, origin: Origin) -> list[Array]:

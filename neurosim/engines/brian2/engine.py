@@ -42,6 +42,9 @@ def run(task: Task) -> Outcome:
     watch = Watch(task, {name: values[None] for name, values in live.items()})
     showings = 0
 
+    def value_of(name: str) -> Any:
+        return live[name] if task.circuit.axes[name] else live[name][:1]
+
     def after_step(last: bool) -> None:
         nonlocal showings
         for name in [*task.schedule.states, *task.learning]:
@@ -50,9 +53,8 @@ def run(task: Task) -> Outcome:
         watch.after_step(phase.taken, phase.stimulus, phase.age)
         for learner in learners:
             if last or learner.each_step:
-                pre, post = (live[name].copy() for name in learner.reads)
                 weights = replace(task.memory[name := learner.writes[0]], values=live[name])
-                apply_update(learner, weights, pre, post, phase.stimulus, phase.age)
+                apply_update(learner, weights, value_of, phase.stimulus, phase.age)
         showings += last
         if last or phase.taken % 100 == 0:
             task.progress((showings + (not last) * phase.taken / task.steps) / len(order))

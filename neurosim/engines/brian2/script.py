@@ -168,7 +168,8 @@ class _PhaseWriter(Writer):
                 case Noise():
                     # A variable, since Brian2's Euler refuses noise that a state multiplies.
                     stream = self.objects(("noise", name), "draws")
-                    self.line(f"{stream} = np.random.default_rng({self.task.noise[name]})")
+                    seed = self.task.noise[name] + self.task.presentations.before
+                    self.line(f"{stream} = np.random.default_rng({seed})")
                     self.set(
                         mask, name, f"{stream}.standard_normal({math.prod(circuit.extent(name))})"
                     )
@@ -210,8 +211,9 @@ class _PhaseWriter(Writer):
             self.array(a, f"{name} {side}")
             for side, a in (("left", weights.left), ("right", weights.right))
         )
+        rank = weights.left.shape[1]
         return [
-            f'{modes} = phase.group("{modes}", {weights.left.shape[1]}, {block(self.models[modes])})',
+            f'{modes} = phase.group("{modes}", {rank}, {block(self.models[modes])})',
             synapses(inward, pre, modes, f'arrays["{right}"].T'),
             synapses(name, modes, post, f'arrays["{left}"]'),
         ]

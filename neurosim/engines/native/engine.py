@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from concurrent.futures import FIRST_EXCEPTION, wait
+from functools import partial
 
 import numpy as np
 
@@ -76,9 +77,8 @@ def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
         for learner in learners.values():
             if learner.each_step or worker.shown > shown:
                 stimulus, clock = worker.where()
-                pre, post = (_current(worker, name, stimulus) for name in learner.reads)
                 weights = worker.common.weights[learner.writes[0]].learned()
-                apply_update(learner, weights, pre, post, stimulus, clock)
+                apply_update(learner, weights, partial(_current, worker, stimulus), stimulus, clock)
         for tap in courses:
             time, rest = divmod(worker.total_steps, tap.period)
             if not rest:
@@ -88,9 +88,11 @@ def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
             task.progress(worker.progress / len(task.presentations.stimuli))
 
 
-def _current(worker: Worker, name: str, stimulus: int) -> Array:
-    by_stimulus = worker.common.kernel.storage[name] == "stimulus"
-    return np.array(worker.arrays[name][stimulus if by_stimulus else 0])
+def _current(worker: Worker, stimulus: int, name: str) -> Array:
+    values = worker.arrays[name]
+    if name in worker.common.task.memory and name not in worker.common.task.fixed:
+        return values
+    return np.asarray(values[stimulus if worker.common.kernel.storage[name] == "stimulus" else 0])
 
 
 def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:

@@ -246,7 +246,12 @@ class Row:
                 return oldest
             case Noise():
                 key = printer.entry(("special", ("noise", variable)))
-                counters = [key, self.cursor(driver.POSITION), self.cursor(driver.TAKEN)]
+                before = printer.entry(("special", "presentations before"))
+                counters = [
+                    key,
+                    f"{before} + {self.cursor(driver.POSITION)}",
+                    self.cursor(driver.TAKEN),
+                ]
                 arguments = ", ".join([*map(self.hoist, counters), self.offset(variable)])
                 return printer.let(f"real(normal({arguments}))")
         raise AssertionError(f"{variable} is not elementwise")

@@ -79,6 +79,8 @@ class Worker:
                 return address(self.channels[name].table)
             case _, ("noise", name):
                 return task.noise[name]
+            case _, "presentations before":
+                return task.presentations.before
             case _, ("heap", name):
                 return self._hold(np.zeros(task.circuit.extent(name)))
             case _, ("starts" | "sources" as part, axis):

@@ -50,10 +50,10 @@ class _FromFile(Weights):
             raise InputError(f'{self.kind} weights need either "file" or "values".')
         return self
 
-    def matrix(self) -> Any:
+    def matrix(self, post: Shape, pre: Shape) -> Any:
         path = self.file or self.values
         assert path
-        matrix = read_matrix(path, self.array)
+        matrix = read_matrix(path, self.array, math.prod(post + pre))
         if matrix.ndim != 2:
             raise InputError(
                 f"weights must have the shape (post, pre), not {describe_shape(matrix.shape)}."
@@ -67,7 +67,7 @@ class DenseWeights(_FromFile):
     kind = "dense"
 
     def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
-        matrix = self.matrix()
+        matrix = self.matrix(post, pre)
         return Dense(matrix) if isinstance(matrix, np.ndarray) else Sparse.of(matrix.astype(float))
 
 
@@ -77,7 +77,7 @@ class SparseWeights(_FromFile):
     kind = "sparse"
 
     def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
-        return Sparse.of(self.matrix().astype(float))
+        return Sparse.of(self.matrix(post, pre).astype(float))
 
 
 class LowRankWeights(Weights):

@@ -1,7 +1,7 @@
 """General figures: curves, bars and images of any result."""
 
 from neurosim import Plugin, hookimpl
-from neurosim_plugins.plots import charts, pictures, recordings
+from neurosim_plugins.plots import charts, pictures, recordings, sweeps
 
 
 @hookimpl
@@ -16,4 +16,6 @@ def neurosim_kinds() -> list[type[Plugin]]:
         recordings.Courses,
         recordings.Matrix,
         recordings.ReceptiveFields,
+        sweeps.Sweep,
+        sweeps.HeatMap,
     ]

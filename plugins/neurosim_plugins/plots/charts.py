@@ -85,6 +85,17 @@ class Curves(_Chart):
     points: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
     """Labelled sets of (x, y) to mark with crosses, such as a paper's."""
 
+    @classmethod
+    def suggest(cls, results: Results) -> Mapping[str, Mapping[str, Any]]:
+        """Draw tuning curves, where they are of a layer of one axis."""
+        return {
+            name: {"of": name, "along": own[0], "each": "unit", "caption": "Tuning curves."}
+            for name, array in results.items()
+            if name.endswith(".curves")
+            for own in [[x for x in array.dims if x not in ("condition", "seed", "fold")]]
+            if own[1:] == ["unit"]
+        }
+
     def _dimension(self, array: DataArray) -> str:
         own = [
             str(name) for name in array.dims if name not in ("condition", "seed", "fold", self.each)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from neurosim.equations.parser import parse_expression
 from neurosim.equations.primitives import calculate, check_arithmetic
 from neurosim.equations.tree import Call, symbols
 from neurosim.errors import InputError, suggest
-from neurosim.results.collection import Claim, Headline, over_folds
-from neurosim.running.references import check_names, conditions_in, readouts_of, result_name
+from neurosim.results.collection import FAILURES, Claim, Headline, first_finished, over_folds
+from neurosim.running.references import (
+    check_names,
+    check_place,
+    conditions_in,
+    readouts_of,
+    result_name,
+)
 from neurosim.running.setup import Setup
+from neurosim.spec.sweep import Axis, as_tick
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -29,6 +37,7 @@ class _Entry:
     paper: str | None = None
     # Whether it is in the summary without being asked for.
     listed: bool = True
+    at: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _numbers(setup: Setup) -> dict[str, _Entry]:
@@ -55,7 +64,8 @@ def _numbers(setup: Setup) -> dict[str, _Entry]:
 class Summary:
     """Checks its names when it is made, before the run, and gives its numbers after."""
 
-    def __init__(self, setups: Sequence[Setup]) -> None:
+    def __init__(self, setups: Sequence[Setup], axes: Sequence[Axis]) -> None:
+        self.axes = axes
         self.experiment, origin = setups[0].experiment, setups[0].point.variant.origin
         by_condition = {setup.point.variant.condition: _numbers(setup) for setup in setups}
         first: dict[str, _Entry] = {}
@@ -65,6 +75,7 @@ class Summary:
         for name, wanted in self.experiment.summary.items():
             here = origin / "summary" / name
             check_names([wanted], {"condition": conditions_in(setups)}, here)
+            check_place(wanted.at, axes, here / "at")
             numbers = by_condition[wanted.condition] if wanted.condition else first
             # A readout's name stands for all of its numbers.
             found = {
@@ -78,7 +89,7 @@ class Summary:
                 )
             for key, entry in found.items():
                 self.entries[key] = replace(
-                    entry, label=wanted.label or entry.label, paper=wanted.paper
+                    entry, label=wanted.label or entry.label, paper=wanted.paper, at=wanted.at
                 )
         named = {(entry.result, entry.condition) for entry in self.entries.values()}
         for result, entry in first.items():
@@ -103,22 +114,28 @@ class Summary:
         return {**self.experiment.model.parameters, **summary}
 
     def headlines(self, arrays: Mapping[str, DataArray]) -> list[Headline]:
-        headlines = []
+        headlines, first = [], first_finished(arrays)
         for name, entry in self.entries.items():
             found = arrays.get(entry.result)
             if found is None or (
                 entry.condition and entry.condition not in found["condition"].values
             ):
+                if FAILURES in arrays:
+                    headlines.append(
+                        Headline(name, math.nan, None, entry.label, entry.condition, None)
+                    )
+                    continue
                 raise InputError(f'no fold has anything for "{entry.result}" to measure.')
-            array = over_folds(found)
+            at = first | {key: as_tick(value) for key, value in entry.at.items()}
+            array, label = over_folds(found).sel(at), entry.label
+            if unsaid := [f"{key} = {value}" for key, value in at.items() if key not in entry.at]:
+                label = f"{label} (at {', '.join(unsaid)})".strip()
             if entry.condition is not None:
                 array = array.sel(condition=entry.condition)
             array = array.mean([dimension for dimension in array.dims if dimension != "seed"])
-            spread = round(float(array.std(ddof=1)), 12) if array.size > 1 else None
+            spread = round(float(array.std(ddof=1)), 12) if array.count() > 1 else None
             headlines.append(
-                Headline(
-                    name, float(array.mean()), spread, entry.label, entry.condition, entry.paper
-                )
+                Headline(name, float(array.mean()), spread, label, entry.condition, entry.paper)
             )
         return headlines
 
@@ -126,12 +143,13 @@ class Summary:
         # Parameters are those of the first condition, after any calibration.
         names = self._names({})
         for name in [name for name in names if f"parameters/{name}" in arrays]:
-            array = over_folds(arrays[f"parameters/{name}"])
+            array = over_folds(arrays[f"parameters/{name}"]).sel(first_finished(arrays))
             names[name] = float(array.isel(condition=0, missing_dims="ignore").mean())
         names |= {headline.name: headline.value for headline in headlines}
         claims = []
         for claim in self.experiment.expect:
             expression = parse_expression(claim.that)
             values = {name: names[name] for name in symbols(expression) if name in names}
-            claims.append(Claim(claim.that, claim.says, bool(calculate(expression, names)), values))
+            holds = bool(calculate(expression, names)) and all(x == x for x in values.values())
+            claims.append(Claim(claim.that, claim.says, holds, values))
         return claims

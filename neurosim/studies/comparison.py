@@ -14,11 +14,11 @@ from neurosim.engines import ENGINES
 from neurosim.errors import InputError, Location, SimulationError
 from neurosim.results.collection import Results
 from neurosim.running.setup import set_up
-from neurosim.running.study import StudyProgress, run_study
 from neurosim.spec.document import adopt
 from neurosim.spec.overrides import override
 from neurosim.spec.study import Point, Study, Variant
 from neurosim.stimuli.collection import Stimuli
+from neurosim.studies.running import StudyProgress, run_study
 
 _UNUSED = ("seeds", "folds", "readouts", "summary", "expect", "figures")
 # For the added time course: about this many points over its first so many steps.
@@ -96,7 +96,7 @@ def compare_engines(
         started = time.perf_counter()
         on_engine = [variant.with_fields({"engine": engine}) for variant in variants]
         try:
-            results[engine] = run_study(study, given, progress, on_engine)
+            results[engine] = run_study(study.of(on_engine), given, progress)
         except SimulationError as error:
             raise SimulationError(f"on the {engine} engine, {error.message}", error.where) from None
         seconds[engine] = time.perf_counter() - started
