@@ -31,7 +31,7 @@ def test_each_is_valid(name):
 def test_on_its_own_stimuli(name, tmp_path):
     check(neurosim.run(name, out=tmp_path))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "are rendered" in page or "are generated" in page
+    assert any(f"are {made}" in page for made in ("rendered", "generated", "cut from photographs"))
 
 
 @pytest.mark.slow
