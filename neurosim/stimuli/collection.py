@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Stimuli:
         images = np.asarray(self.images)
         if images.ndim == 0 or images.size == 0:
             raise InputError(f"there are no stimuli: the array's shape is {images.shape}.")
-        images = real_numbers(images[:, None] if images.ndim == 1 else images, "the data")
+        images = images[:, None] if images.ndim == 1 else images
         labels = {name: np.asarray(values) for name, values in self.labels.items()}
         for name, values in labels.items():
             if values.shape != (len(images),):
@@ -45,6 +46,14 @@ class Stimuli:
                 )
             if values.dtype.kind not in "biufU":
                 labels[name] = values.astype(str)
+        try:
+            images = real_numbers(images, "the data")
+        except InputError as error:
+            if images.dtype.kind != "f":
+                raise
+            index = int(np.argmin(np.isfinite(images).reshape(len(images), -1).all(axis=1)))
+            name = labels["file"][index] if "file" in labels else f"stimulus {index}"
+            raise InputError(f"{error.message.rstrip('.')}, in {name}.") from None
         # A view, so that making it read-only later leaves the caller's array alone.
         object.__setattr__(self, "images", images.view())
         object.__setattr__(self, "labels", {name: v.view() for name, v in labels.items()})
@@ -56,6 +65,20 @@ class Stimuli:
     def shape(self) -> Shape:
         """The shape of one stimulus."""
         return tuple(self.images.shape[1:])
+
+    @property
+    def valid(self) -> Array:
+        """Whether each point holds data in every stimulus: all do, unless a map `valid` says no."""
+        if "valid" not in self.maps:
+            return np.ones(self.shape, bool)
+        # Resampling gives shares, and a point that mixes in an invalid one is invalid too.
+        return np.asarray(self.maps["valid"].min(axis=0) > 0.9999)
+
+    def copies(self) -> dict[int, int]:
+        """Map the index of each stimulus that repeats an earlier one to that one's."""
+        firsts: dict[bytes, int] = {}
+        found = (firsts.setdefault(sha256(x.data).digest(), i) for i, x in enumerate(self.images))
+        return {index: first for index, first in enumerate(found) if first != index}
 
     def label(self, name: str) -> Array:
         """Return a label's values. Letter case in its name does not matter."""
@@ -116,3 +139,18 @@ class Stimuli:
             maps=picked(self.maps),
             landmarks=picked(self.landmarks),
         )
+
+
+def joined(pieces: Sequence[Stimuli]) -> Stimuli:
+    """Return sets with the same labels, maps and landmarks as one."""
+
+    def together(parts: list[Mapping[str, Array]]) -> dict[str, Array]:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    return replace(
+        pieces[0],
+        images=np.concatenate([piece.images for piece in pieces]),
+        labels=together([piece.labels for piece in pieces]),
+        maps=together([piece.maps for piece in pieces]),
+        landmarks=together([piece.landmarks for piece in pieces]),
+    )

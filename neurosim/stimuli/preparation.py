@@ -1,8 +1,7 @@
-"""From a source to the stimuli of a run: select, resize, split, mirror."""
+"""From a source to the stimuli of a run: select, align, resize, split, mirror, mask."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,19 +12,26 @@ from neurosim.seeding import random_stream
 from neurosim.sharing import shared
 from neurosim.spec.data import Data, Mirror, Split
 from neurosim.spec.origin import Origin
-from neurosim.stimuli.collection import Stimuli
+from neurosim.stimuli.alignment import InPieces, aligned, aligned_in_pieces
+from neurosim.stimuli.collection import Stimuli, joined
+from neurosim.stimuli.masking import masked, read_mask
 from neurosim.stimuli.selection import group_numbers, select
 
 
 def resize_image(image: Array, size: Shape) -> Array:
-    """Resize to (rows, columns), bilinearly, with smoothing where it shrinks."""
+    """Resize a picture, a signal or a volume linearly, with smoothing where it shrinks."""
     if image.shape == size:
         return image
-    if image.ndim != 2 or len(size) != 2:
+    if image.ndim != len(size):
         raise InputError(
             f"cannot resize stimuli of shape {describe_shape(image.shape)} to "
-            f"{describe_shape(size)}: both must be rows × columns."
+            f"{describe_shape(size)}, which has another number of axes. To keep their shape: "
+            "--set data.resize=null."
         )
+    if image.ndim != 2:
+        from skimage.transform import resize
+
+        return np.asarray(resize(np.asarray(image, float), size, order=1, mode="edge"))
     from PIL import Image
 
     picture = Image.fromarray(np.asarray(image, np.float32))
@@ -76,9 +82,6 @@ def _split(stimuli: Stimuli, split: Split, seed: int) -> Stimuli:
 
 
 def _mirrored(stimuli: Stimuli, mirror: Mirror, chosen: Array) -> Stimuli:
-    def extended(first: Mapping[str, Array], second: Mapping[str, Array]) -> dict[str, Array]:
-        return {name: np.concatenate([first[name], second[name]]) for name in first}
-
     twins = stimuli.take(chosen)
     labels = dict(twins.labels)
     for name, values in twins.labels.items():
@@ -86,18 +89,16 @@ def _mirrored(stimuli: Stimuli, mirror: Mirror, chosen: Array) -> Stimuli:
             if values.dtype.kind not in "iuf":
                 raise InputError(f'cannot negate the label "{name}": it is not a number.')
             labels[name] = 0 - values.astype(np.result_type(values, np.int8))
-    mirrored = np.arange(len(stimuli) + len(twins)) >= len(stimuli)
-    width = stimuli.shape[-1]
-    return replace(
-        stimuli,
-        images=np.concatenate([stimuli.images, twins.images[..., ::-1]]),
-        labels=extended(stimuli.labels, labels) | {"mirrored": mirrored},
-        maps=extended(stimuli.maps, {name: m[..., ::-1] for name, m in twins.maps.items()}),
-        landmarks=extended(
-            stimuli.landmarks,
-            {name: at * [1, -1] + [0, width - 1] for name, at in twins.landmarks.items()},
-        ),
+    last = stimuli.shape[-1] - 1
+    twins = replace(
+        twins,
+        images=twins.images[..., ::-1],
+        labels=labels,
+        maps={name: values[..., ::-1] for name, values in twins.maps.items()},
+        landmarks={name: at * [1, -1] + [0, last] for name, at in twins.landmarks.items()},
     )
+    both = joined([stimuli, twins])
+    return replace(both, labels={**both.labels, "mirrored": np.arange(len(both)) >= len(stimuli)})
 
 
 def load(data: Data, origin: Origin, preview: bool = False) -> Stimuli | None:
@@ -105,7 +106,11 @@ def load(data: Data, origin: Origin, preview: bool = False) -> Stimuli | None:
     if data.plugin is None:
         return None
     with (origin / "path").blamed():
-        return shared(data.plugin.preview if preview else data.plugin.load, data.resize)
+        if data.align and isinstance(data.plugin, InPieces):
+            return shared(aligned_in_pieces, data.plugin, data.align)
+        # Landmarks are places in the pictures as they come.
+        size = None if data.align else data.resize
+        return shared(data.plugin.preview if preview else data.plugin.load, size)
 
 
 def _holding_out(stimuli: Stimuli, label: str, value: str) -> Stimuli:
@@ -123,6 +128,9 @@ def prepare(
     chosen = select(stimuli, data, origin)
     if len(chosen) < len(stimuli):
         stimuli = shared(Stimuli.take, stimuli, chosen)
+    if data.align:
+        with (origin / "align").blamed():
+            stimuli = shared(aligned, stimuli, data.align)
     if data.resize and data.resize != stimuli.shape:
         with (origin / "resize").blamed():
             stimuli = shared(_resized, stimuli, data.resize)
@@ -134,16 +142,35 @@ def prepare(
     if fold:
         stimuli = shared(_holding_out, stimuli, *fold)
     if data.mirror:
-        origin /= "mirror"
-        chosen = select(stimuli, Data.model_construct(), origin, data.mirror.part)
-        with origin.blamed():
+        chosen = select(stimuli, Data.model_construct(), origin / "mirror", data.mirror.part)
+        with (origin / "mirror").blamed():
             stimuli = shared(_mirrored, stimuli, data.mirror, chosen)
+    if data.mask or "valid" in stimuli.maps:
+        with (origin / "mask").blamed():
+            mask = read_mask(data.mask, stimuli.shape) if data.mask else None
+            stimuli = shared(masked, stimuli, mask)
     return stimuli
 
 
-def notes_on(stimuli: Stimuli, data: Data, origin: Origin) -> list[str]:
-    """Say where a selection gives other numbers of stimuli than its reader might suppose."""
+def _oddities(stimuli: Stimuli) -> list[str]:
+    """Name the stimuli that would flatter a score on the test part."""
     notes = []
+    if copies := stimuli.copies():
+        copy, first = map(stimuli.name, next(iter(copies.items())))
+        notes.append(
+            f"{len(copies)} of {len(stimuli)} stimuli repeat others: {copy} is a copy of {first}. "
+            "A copy adds nothing new, and may fall on the other side of the split."
+        )
+    flat = stimuli.images.reshape(len(stimuli), -1)
+    if flat.shape[1] > 1 and len(even := np.flatnonzero(flat.min(axis=1) == flat.max(axis=1))):
+        name = stimuli.name(int(even[0]))
+        notes.append(f"{len(even)} of {len(stimuli)} stimuli are constant, such as {name}.")
+    return notes
+
+
+def notes_on(stimuli: Stimuli, data: Data, origin: Origin) -> list[str]:
+    """Say where the stimuli are not what the experiment's reader might suppose."""
+    notes = list(shared(_oddities, stimuli)) if data.split else []
     if data.one_per:
         before, after = (
             len(select(stimuli, Data.model_construct(filter=data.filter, one_per=one_per), origin))

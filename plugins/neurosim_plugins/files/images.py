@@ -64,6 +64,9 @@ def _read(path: Path) -> tuple[Array, bool]:
         ) from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"cannot read the image {path}: {error}.") from None
+    if is_float and np.isnan(levels).any():
+        row, column = np.argwhere(np.isnan(levels))[0]
+        raise InputError(f"{path} holds nan in row {row}, column {column}.")
     if is_float and not (levels.min() >= 0 and levels.max() <= 255):
         raise InputError(f"{path} holds floats outside 0 to 255. An .npy file keeps any values.")
     return levels, is_float

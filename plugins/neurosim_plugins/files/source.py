@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -58,20 +59,31 @@ def _listed_files(table: Path, names: Array, lines: list[int]) -> list[Path]:
     return list(paths)
 
 
-def _from_table(table: Path, size: Shape | None) -> Stimuli:
+def _read_table(table: Path) -> tuple[list[Path], dict[str, Array], str]:
+    """Return the files that a table lists, their labels, and their credit."""
     labels, lines = read_labels(table)
     paths = _listed_files(table, labels["file"], lines)
     labels["file"] = np.char.replace(labels["file"], "\\", "/")
-    return Stimuli(read_images(paths, size), labels, credit=f"From the folder {table.parent.name}.")
+    return paths, labels, f"From the folder {table.parent.name}."
+
+
+def _from_table(table: Path, size: Shape | None) -> Stimuli:
+    paths, labels, credit = _read_table(table)
+    return Stimuli(read_images(paths, size), labels, credit=credit)
+
+
+def _table_at(path: Path) -> Path | None:
+    """Return the table that a path is, or that its folder holds."""
+    if not path.is_dir():
+        return path if path.suffix.lower() in (".csv", ".tsv") else None
+    tables = [entry for entry in _entries(path) if _TABLE.fullmatch(entry.name)]
+    if len(tables) > 1:
+        raise InputError(f"{path} has both {tables[0].name} and {tables[1].name}. Keep one.")
+    return tables[0] if tables else None
 
 
 def _from_folder(folder: Path, size: Shape | None) -> Stimuli:
-    entries = _entries(folder)
-    if tables := [path for path in entries if _TABLE.fullmatch(path.name)]:
-        if len(tables) > 1:
-            raise InputError(f"{folder} has both {tables[0].name} and {tables[1].name}. Keep one.")
-        return _from_table(tables[0], size)
-    nested = [image for path in entries if path.is_dir() for image in _images_in(path)]
+    nested = [image for path in _entries(folder) if path.is_dir() for image in _images_in(path)]
     loose = _images_in(folder)
     if nested and loose:
         raise InputError(
@@ -89,6 +101,24 @@ def _from_folder(folder: Path, size: Shape | None) -> Stimuli:
     return Stimuli(read_images(paths, size), labels, credit=f"From the folder {folder.name}.")
 
 
+def _sorted_out(images: Array, others: dict[str, Array], credit: str) -> Stimuli:
+    """Tell an archive's labels from its mask, its maps and its landmarks, by their shapes."""
+    numeric = {name: values for name, values in others.items() if values.dtype.kind in "biuf"}
+    maps, landmarks = {}, {}
+    if images.ndim > 1:
+        maps = {name: values for name, values in numeric.items() if values.shape == images.shape}
+    if images.ndim == 3:
+        landmarks = {name: at for name, at in numeric.items() if at.shape == (len(images), 2)}
+    if "valid" in numeric and numeric["valid"].shape == images.shape[1:]:
+        maps["valid"] = numeric["valid"]
+    if "valid" in maps and images.dtype.kind in "biuf":
+        maps["valid"] = np.broadcast_to(maps["valid"] != 0, images.shape)
+        # What lies outside the mask may be anything, and is often NaN.
+        images = np.where(maps["valid"], images, 0)
+    labels = {name: v for name, v in others.items() if name not in maps and name not in landmarks}
+    return Stimuli(images, labels, maps, landmarks, credit)
+
+
 def _from_arrays(path: Path) -> Stimuli:
     arrays = read_arrays(path)
     if not isinstance(arrays, dict):
@@ -97,7 +127,7 @@ def _from_arrays(path: Path) -> Stimuli:
     if not names:
         raise InputError(f'{path} has no array called "images". It has: {", ".join(arrays)}.')
     try:
-        return Stimuli(arrays.pop(names[0]), arrays, credit=f"From the file {path.name}.")
+        return _sorted_out(arrays.pop(names[0]), arrays, f"From the file {path.name}.")
     except InputError as error:
         raise InputError(f"{path}: {error.message}") from None
 
@@ -112,13 +142,23 @@ class Files(Source):
     """The folder or the file."""
 
     def load(self, size: Shape | None) -> Stimuli:
+        if table := _table_at(self.path):
+            return _from_table(table, size)
         if self.path.is_dir():
             return _from_folder(self.path, size)
         suffix = self.path.suffix.lower()
-        if suffix in (".csv", ".tsv"):
-            return _from_table(self.path, size)
         if suffix in SUFFIXES:
             return Stimuli(read_images([self.path], size), {"file": np.array([self.path.name])})
         if suffix not in (".npy", ".npz"):
             raise InputError(f"{self.path} is not a folder, an image, a table, an .npy or an .npz.")
         return _from_arrays(self.path)
+
+    def pieces(self) -> Iterator[Stimuli]:
+        """Yield a table's pictures one at a time, at their own sizes, for alignment."""
+        if (table := _table_at(self.path)) is None:
+            yield self.load(None)
+            return
+        paths, labels, credit = _read_table(table)
+        for index, path in enumerate(paths):
+            own = {name: values[index : index + 1] for name, values in labels.items()}
+            yield Stimuli(read_images([path], None), own, credit=credit)

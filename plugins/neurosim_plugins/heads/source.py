@@ -99,7 +99,13 @@ class Heads(Source):
         return count, *size
 
     def preview(self, size: Shape | None) -> Stimuli:
-        return Stimuli(np.zeros(self._shape(size)), self._labels(), credit=_CREDIT)
+        blank = np.zeros(self._shape(size))
+        if self.show == "radius":
+            return Stimuli(blank, self._labels(), credit=_CREDIT)
+        # Apart and inside the frame, which is all that an alignment checks.
+        spots = np.linspace(0, np.subtract(blank.shape[1:], 1), len(LANDMARKS))
+        places = dict(zip(LANDMARKS, np.repeat(spots[:, None], len(blank), axis=1), strict=True))
+        return Stimuli(blank, self._labels(), {"outline": blank}, places, _CREDIT)
 
     def _shot(self, person: int, tilt: float, pose: float, view: int, size: Shape) -> Shot:
         # Seeded by what is shown, so that adding a pose or a person changes no other picture.

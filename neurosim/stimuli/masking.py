@@ -1,0 +1,43 @@
+"""Leaving out the points of a grid that hold no data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from neurosim.arrays import Array, Shape, read_array
+from neurosim.errors import InputError, describe_shape
+from neurosim.stimuli.collection import Stimuli
+
+
+def _read_picture(path: Path) -> Array:
+    from PIL import Image
+
+    try:
+        with Image.open(path, formats=["BMP", "GIF", "PNG", "PPM", "TIFF"]) as picture:
+            levels = np.asarray(picture.convert("L"))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise InputError(f"{path} is not an .npy file or a PNG, PGM, TIFF, BMP or GIF.") from None
+    return np.asarray(levels > levels.max() / 2)
+
+
+def read_mask(path: Path, shape: Shape) -> Array:
+    """Read which points are valid: an array's that are not zero, or a picture's bright ones."""
+    mask = read_array(path) != 0 if path.suffix.lower() == ".npy" else _read_picture(path)
+    if mask.shape != shape:
+        raise InputError(
+            f"the mask {path.name} is {describe_shape(mask.shape)}, but the stimuli are "
+            f"{describe_shape(shape)} once they are aligned and resized."
+        )
+    return mask
+
+
+def masked(stimuli: Stimuli, mask: Array | None) -> Stimuli:
+    """Keep the points that are valid in the mask and in every stimulus, and zero the others."""
+    valid = stimuli.valid if mask is None else stimuli.valid & mask
+    if not valid.any():
+        raise InputError("the mask leaves no valid point.")
+    maps = {**stimuli.maps, "valid": np.broadcast_to(valid, stimuli.images.shape)}
+    return replace(stimuli, images=np.where(valid, stimuli.images, 0), maps=maps)
