@@ -6,4 +6,10 @@ from neurosim_plugins.baselines import components, statistics
 
 @hookimpl
 def neurosim_kinds() -> list[type[Plugin]]:
-    return [components.Ica, components.Pca, statistics.BasisStatistics, statistics.PairedTTest]
+    return [
+        components.Ica,
+        components.Pca,
+        statistics.BasisStatistics,
+        statistics.PairedTTest,
+        statistics.PixelEntropy,
+    ]

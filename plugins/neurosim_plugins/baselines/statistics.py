@@ -1,4 +1,4 @@
-"""How independent and how local basis images are, and whether two codes differ in accuracy."""
+"""Statistics of codes: independence, locality, entropy, and whether two differ in accuracy."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from neurosim import Array, InputError, Readout, Recordings, ResultName
 from neurosim_plugins.plots.pictures import spaced
@@ -63,6 +63,40 @@ class BasisStatistics(Readout):
             ),
             "locality": np.mean([locality(image) for image in images]),
         }
+
+
+def entropies(levels: Array) -> Array:
+    """Return the entropy of each column of (stimuli, units) whole numbers, in bits."""
+    count, units = levels.shape
+    ordered = np.sort(levels.T, axis=1)
+    starts = np.ones(ordered.shape, bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    places = np.flatnonzero(starts)
+    shares = np.diff(places, append=starts.size) / count
+    return np.bincount(places // count, -shares * np.log2(shares), units)
+
+
+class PixelEntropy(Readout):
+    """The entropy of a code's single units over the stimuli (Penev & Atick 1996, section 4).
+
+    It is that of each unit's histogram, so it cannot exceed log₂ of the number of stimuli.
+    """
+
+    numbers = {"value": "entropy of a unit, in bits", "total": "summed over the units, in bits"}
+    arrays = {"map": "entropy (bits)"}
+
+    of: ResultName
+    """The code: a recording, or the `code` of another readout."""
+    step: PositiveFloat
+    """The width of a histogram's bins, in the code's own units. One is centred on zero."""
+
+    def measure(self, recordings: Recordings) -> dict[str, Any]:
+        code = recordings.final(self.of)
+        if len(code) < 2:
+            raise InputError("an entropy needs at least two stimuli.")
+        bits = entropies(np.round(code.values.reshape(len(code), -1) / self.step))
+        pattern = code.isel(stimulus=0, drop=True).copy(data=bits.reshape(code.shape[1:]))
+        return {"value": bits.mean(), "total": bits.sum(), "map": pattern}
 
 
 class PairedTTest(Readout):

@@ -5,7 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from neurosim import Plugin, hookimpl
-from neurosim_plugins.lfa import figures, readouts, rules
+from neurosim_plugins.lfa import (
+    comparisons,
+    figures,
+    hybrid,
+    outline,
+    profile,
+    readouts,
+    reconstruction,
+    rules,
+)
 
 if TYPE_CHECKING:
     from neurosim_plugins.lfa.estimator import LFA
@@ -26,10 +35,24 @@ def __getattr__(name: str) -> object:
 def neurosim_kinds() -> list[type[Plugin]]:
     return [
         rules.Kernel,
+        rules.GlobalModes,
         rules.Diagonal,
         readouts.Serial,
         readouts.RandomPoints,
         readouts.VersusSerial,
+        reconstruction.PcaReconstruction,
+        reconstruction.LfaReconstruction,
+        reconstruction.DirectReconstruction,
+        reconstruction.GridReconstruction,
+        hybrid.Spectrum,
+        hybrid.Crossover,
+        hybrid.SmoothHybrid,
+        outline.OnOutline,
+        profile.FieldProfile,
+        comparisons.Reconstructions,
+        comparisons.Crossovers,
+        comparisons.MeanFields,
+        figures.Outlines,
         figures.Errors,
         figures.Points,
         figures.SerialPoints,

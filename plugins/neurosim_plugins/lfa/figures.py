@@ -108,6 +108,48 @@ class SerialPoints(_OnFaces):
         grid[0, 1].set_title(f"{min(self.points, int(orders.max()))} points")
 
 
+class Outlines(_OnFaces):
+    """The serial algorithm's points on each image, with the outline that they are scored on."""
+
+    inside: ResultName
+    """The `inside` of an `on_outline` readout."""
+    shares: ResultName
+    """The `shares` of that readout."""
+    known: ResultName
+    """The `known` of that readout."""
+    stimuli: PositiveInt = 8
+    """How many images to show."""
+
+    def _layout(self, results: Results) -> tuple[list[int], int, int]:
+        chosen = spaced(len(stimuli_of(results, self.over)), self.stimuli)
+        rows = -(-len(chosen) // 4)
+        return chosen, rows, -(-len(chosen) // rows)
+
+    def size(self, results: Results) -> tuple[float, float]:
+        _, rows, columns = self._layout(results)
+        width, height = grid_size(rows, columns, stimuli_of(results, self.over).values[0], 0.7)
+        return max(1.15 * width, 4), 1.15 * height
+
+    def draw(self, canvas: SubFigure, results: Results) -> None:
+        images, orders, insides, shares = (
+            stimuli_of(results, name).values
+            for name in (self.over, self.serial, self.inside, self.shares)
+        )
+        chosen, rows, columns = self._layout(results)
+        grid = tiles(canvas, rows, columns)
+        for axes, index in zip(grid.flat, chosen, strict=False):
+            _face(axes, images[index])
+            inside, points = as_picture(insides[index]), orders[index] > 0
+            if inside.min() < inside.max() and min(inside.shape) > 1:
+                axes.contour(inside, [0.5], colors=_SERIAL["edgecolors"], linewidths=0.9)
+            _mark(axes, points, _NETWORK | {"s": 11}, "the serial algorithm's points")
+            count = np.count_nonzero(points)
+            axes.set_xlabel(f"{shares[index] * count:.0f} of {count} near the outline", size=8)
+        label = "true outline" if one_point(results[self.known]) else "estimated outline"
+        grid[0, 0].plot([], [], color=_SERIAL["edgecolors"], label=label)
+        self._legend(canvas, grid[0, 0])
+
+
 class Points(_OnFaces):
     """Each network's active units on the images, with as many of the serial algorithm's points."""
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurosim import Array, LowRank, SettingError
+from neurosim import Array, LowRank, SettingError, Stimuli
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,15 @@ def check_count(wanted: int, count: int, pixels: int) -> None:
         )
 
 
+def repeats(ensemble: Stimuli) -> tuple[int, str]:
+    """Return how many stimuli are copies or all zero, and words that name the first of each."""
+    copies = ensemble.copies()
+    blank = np.flatnonzero(~ensemble.images.reshape(len(ensemble), -1).any(axis=1)).tolist()
+    named = [f"{ensemble.name(a)} is a copy of {ensemble.name(b)}" for a, b in copies.items()][:1]
+    named += [f"{ensemble.name(index)} is blank" for index in blank[:1]]
+    return len({*copies, *blank}), " and ".join(named)
+
+
 def _leading(matrix: Array, wanted: int | None) -> tuple[Array, Array]:
     """Return at least the wanted eigenvalues of a symmetric matrix, largest first, and vectors."""
     size = len(matrix)
@@ -52,24 +61,31 @@ def _leading(matrix: Array, wanted: int | None) -> tuple[Array, Array]:
     return values[::-1], vectors[:, ::-1]
 
 
-def find_modes(images: Array, wanted: int | None = None) -> Modes:
+def find_modes(images: Array, wanted: int | None = None, or_fewer: bool = False) -> Modes:
     """Return the leading modes of (images, pixels), or all up to the numerical rank.
 
     It diagonalises the smaller of two matrices: images × images (the snapshot method) or
     pixels × pixels.
     """
     count, pixels = images.shape
+    if wanted and or_fewer:
+        wanted = min(wanted, count, pixels)
     check_count(wanted or 1, count, pixels)
     snapshot = count < pixels
     values, vectors = _leading(images @ images.T if snapshot else images.T @ images, wanted)
     rank = int(np.count_nonzero(values > values[0] * max(count, pixels) * np.finfo(float).eps))
     if rank == 0:
         raise SettingError("modes", "the images are all blank, so they have no modes.")
+    if wanted and or_fewer:
+        wanted = min(wanted, rank)
     if (wanted or rank) > rank:
+        named = repeats(Stimuli(images))[1]
         raise SettingError(
             "modes",
             f"{wanted} modes were asked for, but these {count} images span only {rank}: some are "
-            f"copies or mixtures of others. Ask for {rank} or fewer.",
+            f"copies or mixtures of others. Ask for {rank} or fewer."
+            + f" Counting those that are fitted from 0, {named}."
+            * bool(named),
         )
     values, basis = values[: wanted or rank], vectors[:, : wanted or rank]
     if snapshot:

@@ -22,7 +22,7 @@ from neurosim import (
     shared,
     unit_dimensions,
 )
-from neurosim_plugins.lfa.serial import Picks, pick_points, prediction_errors
+from neurosim_plugins.lfa.serial import Criterion, Picks, pick_points, predict, prediction_errors
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -40,12 +40,14 @@ def _is_projector(weights: LowRank) -> bool:
     )
 
 
-def _final(recordings: Recordings, name: str, setting: str, units: int) -> tuple[Array, Shape]:
+def final_values(
+    recordings: Recordings, name: str, setting: str, units: int
+) -> tuple[Array, Shape]:
     """Return a recording's last values as (stimuli, units), and the shape of its layer."""
     values = recordings.final(name).values
     if math.prod(values.shape[1:]) != units:
         found = describe_shape(values.shape[1:])
-        raise SettingError(setting, f'"{name}" has {found} units, but P is for {units}.')
+        raise SettingError(setting, f'"{name}" has {found} units, but the kernel is for {units}.')
     return values.reshape(len(values), -1).astype(float, copy=False), values.shape[1:]
 
 
@@ -62,7 +64,7 @@ class _OfOutputs(Readout):
             raise SettingError(
                 "gram", f'"{self.gram}" is not P. Give it the rule lfa, with power: 0.'
             )
-        return weights.left, *_final(recordings, self.output, "output", len(weights.left))
+        return weights.left, *final_values(recordings, self.output, "output", len(weights.left))
 
 
 def _order(picks: Picks, keep: Array, like: DataArray, shape: Shape) -> DataArray:
@@ -85,21 +87,33 @@ class Serial(_OfOutputs):
     """The serial algorithm of LFA: add the point where the output is worst predicted."""
 
     numbers = {"error": "error of the serial algorithm", "count": "points that it picks"}
-    arrays = {"order": _ORDER, "errors": ERROR}
+    arrays = {
+        "order": _ORDER,
+        "errors": ERROR,
+        "code": "the output at the points, and 0 elsewhere",
+        "predicted": "the output that the points predict, Ô",
+    }
 
     points: PositiveInt
     """The most points to pick."""
     error: NonNegativeFloat = 0
     """Stop sooner, once the error is at most this."""
+    criterion: Criterion = "worst"
+    """Add the point that is `worst` predicted, or the one that leaves the lowest `total` error."""
 
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         basis, outputs, shape = self.problem(recordings)
         _check_points(self.points, basis)
-        picks, like = pick_points(basis, outputs, self.points, self.error), recordings[self.output]
+        picks = pick_points(basis, outputs, self.points, self.error, self.criterion)
+        like, pairs = recordings[self.output], zip(outputs, picks.points, strict=True)
+        order = _order(picks, picks.points >= 0, like, shape)
+        predicted = np.array([predict(basis, o, own[own >= 0]) for o, own in pairs]) @ basis.T
         return {
             "error": picks.errors[:, -1].mean(),
             "count": (picks.points >= 0).sum(axis=1).mean(),
-            "order": _order(picks, picks.points >= 0, like, shape),
+            "order": order,
+            "code": order.copy(data=outputs.reshape(order.shape) * (order.values > 0)),
+            "predicted": order.copy(data=predicted.reshape(order.shape)),
             "errors": _curve(picks, like),
         }
 
@@ -167,7 +181,7 @@ class VersusSerial(_OfOutputs):
 
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         basis, outputs, shape = self.problem(recordings)
-        rates, _ = _final(recordings, self.of, "of", len(basis))
+        rates, _ = final_values(recordings, self.of, "of", len(basis))
         if self.of.partition("/")[0] != self.output.partition("/")[0] and not np.array_equal(
             recordings.stimuli(self.of).images, recordings.stimuli(self.output).images
         ):

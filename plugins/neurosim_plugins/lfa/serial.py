@@ -7,6 +7,7 @@ rows of Q. So all work is on vectors of N modes, and P is never formed.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from neurosim import Array, in_parallel
 _BATCH = 32
 # Below this share of the power, what is left of an output is rounding.
 _EXHAUSTED = 1e-26
+# Below this share of the largest variance, a point is one that the picks predict exactly.
+_PREDICTED = 1e-12
+
+# Add the point that is worst predicted, or the one that leaves the lowest total error.
+Criterion = Literal["worst", "total"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +32,18 @@ class Picks:
     """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
 
 
-def _pick(basis: Array, coefficients: Array, count: int, error: float) -> Picks:
+def pursue(
+    basis: Array,
+    coefficients: Array,
+    count: int,
+    error: float = 0.0,
+    criterion: Criterion = "worst",
+    outside: Array | None = None,
+) -> Picks:
+    """Pick points for a few signals `coefficients @ basis.T`, whose correlation is basis basisᵀ.
+
+    `outside` is added to the signals. An output has no such part, but a noisy image does.
+    """
     images, modes = coefficients.shape
     rows = np.arange(images)
     residual = coefficients.copy()
@@ -36,29 +53,61 @@ def _pick(basis: Array, coefficients: Array, count: int, error: float) -> Picks:
     # The picked rows of Q, made orthonormal: a factor of P′ that grows by one row a step.
     factor = np.zeros((images, count, modes))
     misfit = np.empty((images, len(basis)))
+    # Each point's variance that the picks leave. The plain algorithm never needs it.
+    unknown = None
+    if criterion == "total" or outside is not None:
+        unknown = np.tile(np.einsum("xn,xn->x", basis, basis), (images, 1))
+        least = _PREDICTED * unknown.max()
     for step in range(count):
         going = errors[:, step] > max(error, _EXHAUSTED)
         if not going.any():
             errors[:, step:] = errors[:, step, None]
             break
-        best = np.abs(np.matmul(residual, basis.T, out=misfit), out=misfit).argmax(axis=1)
+        np.matmul(residual, basis.T, out=misfit)
+        if outside is not None:
+            misfit += outside
+        np.abs(misfit, out=misfit)
+        if unknown is not None:
+            misfit *= unknown > least
+            if criterion == "total":
+                # A point takes its misfit², over its own variance, off the total error.
+                misfit /= np.sqrt(np.maximum(unknown, least))
+            going &= misfit.any(axis=1)
+        best = misfit.argmax(axis=1)
         new, earlier = basis[best] * going[:, None], factor[:, :step]
         # Twice, since one pass of Gram-Schmidt leaves an error that grows with P′'s condition.
         for _ in range(2):
             new -= (np.matmul(earlier, new[:, :, None]).transpose(0, 2, 1) @ earlier)[:, 0]
-        new /= np.where(going, np.linalg.norm(new, axis=1), 1)[:, None]
+        length = np.where(going, np.linalg.norm(new, axis=1), 1)
+        new /= length[:, None]
         factor[:, step] = new
-        residual -= new * np.einsum("in,in->i", new, residual)[:, None]
+        if outside is None:
+            residual -= new * np.einsum("in,in->i", new, residual)[:, None]
+        else:
+            missed = np.einsum("in,in->i", basis[best], residual) + outside[rows, best]
+            residual -= new * (missed / length)[:, None]
+        if unknown is not None:
+            unknown -= np.square(np.matmul(new, basis.T, out=misfit), out=misfit)
         points[rows[going], step] = best[going]
         errors[:, step + 1] = np.einsum("in,in->i", residual, residual) / np.where(power, power, 1)
     return Picks(points, errors)
 
 
-def pick_points(basis: Array, outputs: Array, count: int, error: float = 0.0) -> Picks:
-    """Add the worst-predicted point, until there are `count` or the error is at most `error`."""
+def batches(count: int) -> list[Array]:
+    """Share some images' indices among jobs. An even number of them keeps two cores busy."""
+    jobs = 2 * -(-count // (2 * _BATCH)) if count >= _BATCH // 2 else 1
+    return np.array_split(np.arange(count), jobs)
+
+
+def pick_points(
+    basis: Array, outputs: Array, count: int, error: float = 0.0, criterion: Criterion = "worst"
+) -> Picks:
+    """Add points one by one, until there are `count` or the error is at most `error`."""
     coefficients = outputs @ basis
-    batches = np.array_split(coefficients, -(-len(outputs) // _BATCH))
-    parts = in_parallel(lambda batch: _pick(basis, batch, count, error), batches)
+    parts = in_parallel(
+        lambda batch: pursue(basis, coefficients[batch], count, error, criterion),
+        batches(len(outputs)),
+    )
     return Picks(np.vstack([p.points for p in parts]), np.vstack([p.errors for p in parts]))
 
 
