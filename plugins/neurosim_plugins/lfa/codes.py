@@ -128,7 +128,7 @@ def direct_codes(kernel: Whitening, images: Array, counts: Sequence[int]) -> Ite
     """The serial algorithm on the pixels themselves, with R in the place of P (appendix C)."""
     amplitudes, rows = images @ kernel.basis, kernel.basis / kernel.gains
     outside = images - amplitudes @ kernel.basis.T
-    points = pursue(rows, amplitudes * kernel.gains, max(counts), outside=outside).points
+    points = pursue(rows, amplitudes * kernel.gains, max(counts), signals=images).points
     for count in counts:
         yield _point_code(kernel, amplitudes, 0, rows, points[:, :count], outside)
 

@@ -32,17 +32,42 @@ class Picks:
     """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
 
 
+class _Ledger:
+    """Each point's misfit, and how much of its variance the picks leave unexplained.
+
+    The plain algorithm needs neither kept, and is faster without.
+    """
+
+    def __init__(self, basis: Array, signals: Array, criterion: Criterion) -> None:
+        self.basis, self.misfit, self.criterion = basis, signals, criterion
+        self.unknown = np.tile(np.einsum("xn,xn->x", basis, basis), (len(signals), 1))
+        self.least = _PREDICTED * self.unknown.max()
+
+    def merits(self) -> Array:
+        merits = np.square(self.misfit) * (self.unknown > self.least)
+        if self.criterion == "total":
+            # That is what a point would take off the total error.
+            merits /= np.maximum(self.unknown, self.least)
+        return np.asarray(merits)
+
+    def add(self, directions: Array, amounts: Array) -> None:
+        reach = directions @ self.basis.T
+        self.misfit -= reach * amounts[:, None]
+        self.unknown -= np.square(reach, out=reach)
+
+
 def pursue(
     basis: Array,
     coefficients: Array,
     count: int,
     error: float = 0.0,
     criterion: Criterion = "worst",
-    outside: Array | None = None,
+    signals: Array | None = None,
 ) -> Picks:
-    """Pick points for a few signals `coefficients @ basis.T`, whose correlation is basis basisᵀ.
+    """Pick points for a few signals whose correlation is basis basisᵀ.
 
-    `outside` is added to the signals. An output has no such part, but a noisy image does.
+    They are `coefficients @ basis.T`, as outputs are, unless `signals` gives them with a part that
+    lies outside that span, as noisy images have.
     """
     images, modes = coefficients.shape
     rows = np.arange(images)
@@ -52,28 +77,22 @@ def pursue(
     errors[:, 0] = power > 0
     # The picked rows of Q, made orthonormal: a factor of P′ that grows by one row a step.
     factor = np.zeros((images, count, modes))
-    misfit = np.empty((images, len(basis)))
-    # Each point's variance that the picks leave. The plain algorithm never needs it.
-    unknown = None
-    if criterion == "total" or outside is not None:
-        unknown = np.tile(np.einsum("xn,xn->x", basis, basis), (images, 1))
-        least = _PREDICTED * unknown.max()
+    merits, ledger = np.empty((images, len(basis))), None
+    if signals is not None or criterion == "total":
+        ledger = _Ledger(
+            basis, residual @ basis.T if signals is None else signals.copy(), criterion
+        )
     for step in range(count):
         going = errors[:, step] > max(error, _EXHAUSTED)
         if not going.any():
             errors[:, step:] = errors[:, step, None]
             break
-        np.matmul(residual, basis.T, out=misfit)
-        if outside is not None:
-            misfit += outside
-        np.abs(misfit, out=misfit)
-        if unknown is not None:
-            misfit *= unknown > least
-            if criterion == "total":
-                # A point takes its misfit², over its own variance, off the total error.
-                misfit /= np.sqrt(np.maximum(unknown, least))
-            going &= misfit.any(axis=1)
-        best = misfit.argmax(axis=1)
+        if ledger:
+            merits = ledger.merits()
+            going &= merits.any(axis=1)
+        else:
+            np.abs(np.matmul(residual, basis.T, out=merits), out=merits)
+        best = merits.argmax(axis=1)
         new, earlier = basis[best] * going[:, None], factor[:, :step]
         # Twice, since one pass of Gram-Schmidt leaves an error that grows with P′'s condition.
         for _ in range(2):
@@ -81,13 +100,11 @@ def pursue(
         length = np.where(going, np.linalg.norm(new, axis=1), 1)
         new /= length[:, None]
         factor[:, step] = new
-        if outside is None:
-            residual -= new * np.einsum("in,in->i", new, residual)[:, None]
-        else:
-            missed = np.einsum("in,in->i", basis[best], residual) + outside[rows, best]
-            residual -= new * (missed / length)[:, None]
-        if unknown is not None:
-            unknown -= np.square(np.matmul(new, basis.T, out=misfit), out=misfit)
+        amounts = np.einsum("in,in->i", new, residual)
+        if ledger:
+            amounts = amounts if signals is None else ledger.misfit[rows, best] / length
+            ledger.add(new, amounts)
+        residual -= new * amounts[:, None]
         points[rows[going], step] = best[going]
         errors[:, step + 1] = np.einsum("in,in->i", residual, residual) / np.where(power, power, 1)
     return Picks(points, errors)
