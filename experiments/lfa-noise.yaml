@@ -8,7 +8,7 @@ description: >
   and the error of the part in view when the face is rebuilt from "points" values.
 
 model:
-  parameters: {modes: 220, points: 64, noise: 0.25, power: 100, covered: 0.1}
+  parameters: {modes: 220, points: 64, noise: 0, power: 100, covered: 0.1}
   require: [points <= modes, power > 0]
   layers:
     retina: {kind: input}

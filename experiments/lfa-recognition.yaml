@@ -11,7 +11,7 @@ description: >
 
 model:
   # The output's root mean square is √N on the ensemble, and the entropy's bins are half as wide.
-  parameters: {modes: 60, points: 20, noise: 0.25, covered: 0.1, step: sqrt($modes) / 2}
+  parameters: {modes: 60, points: 20, noise: 0, covered: 0.1, step: sqrt($modes) / 2}
   require: [points <= modes]
   layers:
     retina: {kind: input}

@@ -8,7 +8,7 @@ description: >
   comparison by bits. Errors are in the squared units of the data.
 
 model:
-  parameters: {modes: 220, points: 64, noise: 0.25, bits: 400, uncertainty: 0.05}
+  parameters: {modes: 220, points: 64, noise: 0, bits: 400, uncertainty: 0.05}
   require: [points <= modes]
   layers:
     retina: {kind: input}

@@ -5,7 +5,7 @@ description: >
   centre-surround field, repeated everywhere, and P a delta.
 
 model:
-  parameters: {side: 16, modes: $side^2, kept: $modes, points: 64, noise: 0}
+  parameters: {side: 16, modes: $side^2, kept: $modes, points: ceil($modes / 4), noise: 0}
   require: [points <= modes]
   layers:
     retina: {kind: input}
@@ -28,8 +28,8 @@ conditions:
   sixteenth: {kept: ceil($modes / 16)}
 
 readouts:
-  K: {kind: field_profile, of: K, reach: 4}
-  P: {kind: field_profile, of: P, reach: 4, summary: false}
+  K: &profile {kind: field_profile, of: K, reach: ceil($side / 4)}
+  P: {<<: *profile, of: P, summary: false}
   serial: {kind: serial, output: show/output.rate, gram: P, points: $points, conditions: all, keep: false, summary: false}
 
 summary:

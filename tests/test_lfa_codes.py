@@ -149,6 +149,11 @@ def test_the_other_criterion_leaves_the_lowest_total_error():
     assert (picks != lfa.select(TEST[:2], 6)).any()
 
 
+def test_points_that_single_precision_cannot_tell_apart():
+    twins = np.hstack([TRAIN, TRAIN * (1 + 1e-9)])
+    assert (LFA(MODES).fit(twins).select(np.hstack([TEST, TEST]) * 1e-60, VALUES) >= 108).all()
+
+
 def test_errors_can_be_taken_from_another_recording_in_some_places(run):
     pca = code("pca_reconstruction", truth="show/inverted.rate", where="show/box.rate")
     results = measured(run, pca=pca)
@@ -256,7 +261,7 @@ def test_a_mask_gives_the_results_of_the_valid_points_alone(tmp_path):
     valid = np.tri(12, 9, 2, dtype=bool)
     np.savez(tmp_path / "set.npz", images=np.where(valid, IMAGES, np.nan), valid=valid)
     masked, alone = (
-        neurosim.run("lfa-reconstruction", data, overrides=SMALL | {"noise": 0}).summary
+        neurosim.run("lfa-reconstruction", data, overrides=SMALL).summary
         for data in (tmp_path / "set.npz", IMAGES[:, valid])
     )
     assert masked.pop("subsample_mse") < masked["total_power"] * 1.5
@@ -307,6 +312,11 @@ def test_copies_and_constant_images_give_a_right_result_or_are_named(run):
 def test_faulty_readouts(run, readout, complaint):
     with pytest.raises(InputError, match=complaint):
         measured(run, faulty=readout)
+
+
+def test_a_noise_filter_that_swamps_the_data_is_refused():
+    with pytest.raises(InputError, match='Lower its "noise"'):
+        neurosim.run("lfa-reconstruction", IMAGES / 255, overrides=SMALL | {"noise": 0.25})
 
 
 def test_the_profile_of_a_stationary_ensemble_is_its_whitening_filter(run):

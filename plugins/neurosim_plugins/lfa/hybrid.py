@@ -93,7 +93,7 @@ class Crossover(_OfEnsemble):
     """The hybrid's best number of global modes, by cross-validation within the ensemble."""
 
     numbers = {"value": "global modes, by validation"}
-    arrays = {"errors": f"{MSE} on validation images"}
+    arrays = {"errors": f"{MSE} in validation"}
 
     values: PositiveInt
     """How many values describe an image, global coefficients included."""

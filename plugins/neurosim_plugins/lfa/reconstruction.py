@@ -196,6 +196,18 @@ class Hybrid(OfImages):
     crossover: ResultName | None = None
     """A result that gives that number instead, such as a `crossover` readout's."""
 
+    def trial(self, recordings: Recordings) -> Trial:
+        trial = super().trial(recordings)
+        gains = trial.kernel.gains
+        if gains[-1] < gains.max() / 2:
+            raise SettingError(
+                "kernel",
+                f'"{self.kernel}" damps its modes beyond number {gains.argmax() + 1} so much that '
+                'undoing it would magnify the points\' errors. Lower its "noise", which is in the '
+                "units of the data, or use fewer modes.",
+            )
+        return trial
+
     def first(self, recordings: Recordings) -> int:
         if self.crossover is None:
             return min(self.global_modes, self.values)

@@ -14,7 +14,7 @@ import numpy as np
 from neurosim import Array, in_parallel
 
 # Images that share each matrix product.
-_BATCH = 32
+_BATCH = 64
 # Below this share of the power, what is left of an output is rounding.
 _EXHAUSTED = 1e-26
 # Below this share of the largest variance, a point is one that the picks predict exactly.
@@ -32,6 +32,31 @@ class Picks:
     """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
 
 
+class _Search:
+    """Finds the largest |basis · residual|, which is nearly all of the plain algorithm's work.
+
+    Single precision is twice as fast. Where its rounding leaves a doubt, double precision decides.
+    """
+
+    def __init__(self, basis: Array, images: int) -> None:
+        self.basis, self.rough = basis, np.ascontiguousarray(basis.T, np.float32)
+        self.sizes = np.empty((images, len(basis)), np.float32)
+        longest = np.sqrt(np.einsum("xn,xn->x", basis, basis).max())
+        self.doubt = np.float32((basis.shape[1] + 4) * np.finfo(np.float32).eps * longest)
+
+    def best(self, residual: Array, going: Array) -> Array:
+        lengths = np.where(going, np.linalg.norm(residual, axis=1), np.inf)
+        unit = (residual / lengths[:, None]).astype(np.float32)
+        sizes = np.abs(np.matmul(unit, self.rough, out=self.sizes), out=self.sizes)
+        rows, best = np.arange(len(sizes)), sizes.argmax(axis=1)
+        least = sizes[rows, best] - self.doubt
+        sizes[rows, best] = -1
+        for row in np.flatnonzero((sizes.max(axis=1) >= least) & going):
+            rivals = np.union1d(np.flatnonzero(sizes[row] >= least[row]), best[row])
+            best[row] = rivals[np.abs(self.basis[rivals] @ residual[row]).argmax()]
+        return np.asarray(best)
+
+
 class _Ledger:
     """Each point's misfit, and how much of its variance the picks leave unexplained.
 
@@ -43,12 +68,13 @@ class _Ledger:
         self.unknown = np.tile(np.einsum("xn,xn->x", basis, basis), (len(signals), 1))
         self.least = _PREDICTED * self.unknown.max()
 
-    def merits(self) -> Array:
+    def best(self, residual: Array, going: Array) -> Array:
+        """Return each image's next point, or -1 if no point is left that would add anything."""
         merits = np.square(self.misfit) * (self.unknown > self.least)
         if self.criterion == "total":
             # That is what a point would take off the total error.
             merits /= np.maximum(self.unknown, self.least)
-        return np.asarray(merits)
+        return np.where(merits.any(axis=1), merits.argmax(axis=1), -1)
 
     def add(self, directions: Array, amounts: Array) -> None:
         reach = directions @ self.basis.T
@@ -77,22 +103,19 @@ def pursue(
     errors[:, 0] = power > 0
     # The picked rows of Q, made orthonormal: a factor of P′ that grows by one row a step.
     factor = np.zeros((images, count, modes))
-    merits, ledger = np.empty((images, len(basis))), None
+    finder: _Search | _Ledger
     if signals is not None or criterion == "total":
-        ledger = _Ledger(
-            basis, residual @ basis.T if signals is None else signals.copy(), criterion
-        )
+        whole = residual @ basis.T if signals is None else signals.copy()
+        finder = _Ledger(basis, whole, criterion)
+    else:
+        finder = _Search(basis, images)
     for step in range(count):
         going = errors[:, step] > max(error, _EXHAUSTED)
         if not going.any():
             errors[:, step:] = errors[:, step, None]
             break
-        if ledger:
-            merits = ledger.merits()
-            going &= merits.any(axis=1)
-        else:
-            np.abs(np.matmul(residual, basis.T, out=merits), out=merits)
-        best = merits.argmax(axis=1)
+        best = finder.best(residual, going)
+        going &= best >= 0
         new, earlier = basis[best] * going[:, None], factor[:, :step]
         # Twice, since one pass of Gram-Schmidt leaves an error that grows with P′'s condition.
         for _ in range(2):
@@ -101,9 +124,9 @@ def pursue(
         new /= length[:, None]
         factor[:, step] = new
         amounts = np.einsum("in,in->i", new, residual)
-        if ledger:
-            amounts = amounts if signals is None else ledger.misfit[rows, best] / length
-            ledger.add(new, amounts)
+        if isinstance(finder, _Ledger):
+            amounts = amounts if signals is None else finder.misfit[rows, best] / length
+            finder.add(new, amounts)
         residual -= new * amounts[:, None]
         points[rows[going], step] = best[going]
         errors[:, step + 1] = np.einsum("in,in->i", residual, residual) / np.where(power, power, 1)
@@ -112,7 +135,7 @@ def pursue(
 
 def batches(count: int) -> list[Array]:
     """Share some images' indices among jobs. An even number of them keeps two cores busy."""
-    jobs = 2 * -(-count // (2 * _BATCH)) if count >= _BATCH // 2 else 1
+    jobs = 2 * -(-count // (2 * _BATCH)) if count >= _BATCH // 4 else 1
     return np.array_split(np.arange(count), jobs)
 
 
