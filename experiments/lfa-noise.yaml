@@ -34,7 +34,10 @@ model:
     dense: {shape: retina, equations: rate = drive}
   connections:
     P: {from: retina, to: face.drive, rule: {kind: lfa, modes: $modes, power: 0}}
-    K: {from: retina, to: output.clear, rule: &K {kind: lfa, of: retina, modes: $modes, noise: $noise}}
+    K:
+      from: retina
+      to: output.clear
+      rule: &K {kind: lfa, of: retina, modes: $modes, noise: $noise}
     K_occluded: {from: occluded, to: output.disturbed, rule: *K}
     # Sparsifying the pixels uses the whole correlation matrix.
     K_whole: {from: retina, to: dense.drive, rule: {kind: lfa, modes: all}}
@@ -119,7 +122,8 @@ summary:
 
 # Whether the box harms a sparse reconstruction less than PCA's is in the numbers, and is no claim.
 expect:
-  - that: abs(lfa_mse / noise_power / expected_share - 1) < 0.2 and abs(lfa_mse / pca_mse - 1) < 0.01
+  - that: >-
+      abs(lfa_mse / noise_power / expected_share - 1) < 0.2 and abs(lfa_mse / pca_mse - 1) < 0.01
     says: Sparse LFA passes about N / V of the noise, as principal components do.
   - that: direct_mse > noise_power and direct_mse > 10 * lfa_mse
     says: Sparsifying the pixels directly amplifies the noise.
@@ -135,14 +139,18 @@ figures:
       Figure A3 has LFA about two decades below the noise, and the sparsified pixels above it. Its
       PCA levels off at low noise.
     kind: curves
-    of: {PCA: pca.mse, sparse LFA: lfa.mse, sparse pixels: direct.mse, the noise itself: added}
+    of:
+      PCA (hidden by LFA): pca.mse
+      sparse LFA: lfa.mse
+      sparse pixels: direct.mse
+      the noise itself: added
     x: parameters/power
     x_label: power of the noise
     log_x: true
     log_y: true
     conditions: *noisy
   denoised:
-    caption: Two noisy faces and their reconstructions, each above its difference from the clean face.
+    caption: Two noisy faces and their reconstructions, each above its error.
     kind: reconstructions
     over: show/face.noisy
     truth: show/face.clean

@@ -37,7 +37,10 @@ model:
       rule: &local {kind: lfa, of: retina, modes: $modes, noise: $noise}
     K_occluded: {from: occluded, to: output.occluded_drive, rule: *local}
     K_inverted: {from: inverted, to: output.inverted_drive, rule: *local}
-    W: {from: retina, to: whitened.clear_drive, rule: &global {<<: *local, kind: lfa_modes, power: 1}}
+    W:
+      from: retina
+      to: whitened.clear_drive
+      rule: &global {<<: *local, kind: lfa_modes, power: 1}
     W_occluded: {from: occluded, to: whitened.occluded_drive, rule: *global}
     P: {from: output, to: predicted.drive, rule: {<<: *local, power: 0}}
     cover: {from: box, to: occluded.hidden, weights: one_to_one}
@@ -79,7 +82,8 @@ readouts:
     summary: false
     keep: false
   ica: {<<: *components, kind: ica}
-  serial: {kind: serial, output: look/output.rate, gram: P, points: $points, summary: false, keep: false}
+  serial:
+    {kind: serial, output: look/output.rate, gram: P, points: $points, summary: false, keep: false}
   pixels_accuracy: &match {kind: nearest_neighbour, of: look/retina.rate, conditions: recognition}
   pca_accuracy: {<<: *match, of: pca.code}
   ica_accuracy: {<<: *match, of: ica.code}
@@ -118,7 +122,7 @@ summary:
   sparse_accuracy: {of: sparse_accuracy, label: by the output that the sparse points predict}
   points_accuracy: {of: points_accuracy, label: by the sparse points as they stand}
   occluded_local_accuracy: {of: occluded_local_accuracy, label: "occluded, by the output O"}
-  occluded_global_accuracy: {of: occluded_global_accuracy, label: "occluded, by whitened components"}
+  occluded_global_accuracy: {of: occluded_global_accuracy, label: "occluded, by whitened PCA"}
   upright_bits: {of: upright.total, label: "the output's entropy, summed over its units"}
   inverted_bits: {of: inverted.total, label: the same for faces that are upside down}
   sparse_bits: {of: sparse.total, label: the same for the sparse points of upright faces}

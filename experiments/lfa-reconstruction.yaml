@@ -47,7 +47,8 @@ readouts:
   subsample: {<<: *compared, kind: grid_reconstruction}
   first_mode: &single {<<: *compared, values: 1, up_to: null, keep: false}
   all_modes: {<<: *single, values: $modes}
-  by_spectrum: {<<: *single, kind: lfa_reconstruction, values: $points, crossover: spectrum.crossover}
+  by_spectrum:
+    {<<: *single, kind: lfa_reconstruction, values: $points, crossover: spectrum.crossover}
   by_total_error:
     {<<: *single, kind: lfa_reconstruction, values: $points, crossover: crossover, criterion: total}
   smooth:

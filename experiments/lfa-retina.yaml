@@ -30,7 +30,14 @@ conditions:
 readouts:
   K: &profile {kind: field_profile, of: K, reach: ceil($side / 4)}
   P: {<<: *profile, of: P, summary: false}
-  serial: {kind: serial, output: show/output.rate, gram: P, points: $points, conditions: all, keep: false, summary: false}
+  serial:
+    kind: serial
+    output: show/output.rate
+    gram: P
+    points: $points
+    conditions: all
+    keep: false
+    summary: false
 
 summary:
   P_own_share: {of: P.own_share, paper: "1"}
@@ -44,7 +51,8 @@ expect:
     says: K has a surround of the other sign, which about cancels its centre.
   - that: K_likeness > 0.95
     says: K is the same field at every place.
-  - that: P_own_share_quarter < P_own_share_half < P_own_share and P_own_share > 0.99 * modes / side^2
+  - that: >-
+      P_own_share_quarter < P_own_share_half < P_own_share and P_own_share > 0.99 * modes / side^2
     says: P nears a delta as N nears V.
 
 figures:

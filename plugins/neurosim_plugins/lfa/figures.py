@@ -46,8 +46,8 @@ def _first(order: Array, count: int) -> Array:
     return np.asarray((order > 0) & (order <= count))
 
 
-def _face(axes: Axes, image: Array) -> None:
-    show(axes, image)
+def _face(axes: Axes, image: Array, scale: Array | None = None) -> None:
+    show(axes, image, scale)
     axes.autoscale(False)
 
 
@@ -138,7 +138,7 @@ class Outlines(_OnFaces):
         chosen, rows, columns = self._layout(results)
         grid = tiles(canvas, rows, columns)
         for axes, index in zip(grid.flat, chosen, strict=False):
-            _face(axes, images[index])
+            _face(axes, images[index], images)
             inside, points = as_picture(insides[index]), orders[index] > 0
             if inside.min() < inside.max() and min(inside.shape) > 1:
                 axes.contour(inside, [0.5], colors=_SERIAL["edgecolors"], linewidths=0.9)
