@@ -3,7 +3,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
-.PHONY: demo test check
+.PHONY: demo test check docs
 
 demo: .venv/has-demo
 	$(BIN)/neurosim run lfa-network-vs-serial
@@ -16,6 +16,9 @@ check: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-demo
+	$(BIN)/neurosim describe >docs/reference.md
 
 .venv/has-%: pyproject.toml | .venv/made
 	@echo "Installing neurosim into .venv. This takes a minute, once."

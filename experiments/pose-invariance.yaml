@@ -149,6 +149,12 @@ figures:
       attractor: attractor_accuracy
       held-out pose: held_out_accuracy
     y_range: [0, 1.05]
+  rules:
+    caption: >
+      The correlation between views of the same face under every condition, and any that you add.
+    panels:
+      - {kind: curves, title: Feedforward, of: feedforward.same, y_range: [-0.1, 1.05]}
+      - {kind: curves, title: Attractor, of: sustained.same, y_range: [-0.1, 1.05]}
   units:
     caption: >
       Learned units of the first seed. Top: the mean of the images for which a unit wins. Middle:

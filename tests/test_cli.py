@@ -142,8 +142,8 @@ def test_installed_plugins(command, tmp_path):
     change = "model.layers.a.equations=rate = {}(input)"
     assert command("validate", "leaky.yaml", "--set", change.format("half")).returncode == 0
     clash = command("validate", "leaky.yaml", "--set", change.format("relu")).stderr
-    assert "clashing.Relu" in clash
-    assert "basics.functions.Relu" in clash
+    assert "Relu from clashing" in clash
+    assert "Relu from neurosim_plugins.basics.functions" in clash
 
 
 def test_a_second_process_finds_its_kernel_on_disk(command, tmp_path):

@@ -1,4 +1,4 @@
-"""The manual's examples run. A YAML block is a whole file if its first line names one."""
+"""The manual's examples run. A block is a whole file if its first line names one."""
 
 import re
 from pathlib import Path
@@ -25,6 +25,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     for kind, code in examples(page):
+        if kind == "python" and (named := re.match(r"# (\S+\.py)\n", code)):
+            Path(named[1]).write_text(code, encoding="utf-8")
+            assert len(code.splitlines()) <= 15
+            continue
         if kind == "python":
             exec(code, names)
             continue

@@ -1,9 +1,14 @@
 """Every shipped experiment makes good its claims, on rendered heads and on real faces."""
 
 import pytest
+from shipped import first_uses
 
 import neurosim
+from neurosim import testing
 from neurosim.hooks import registry
+from neurosim.results import drawing
+from neurosim.running import point
+from neurosim.spec.study import load_study
 
 EXPERIMENTS = sorted(registry().shipped("experiments"))
 # The data, under the folder of real faces, and any settings that its size calls for.
@@ -28,8 +33,25 @@ def test_each_is_valid(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_on_its_own_stimuli(name, tmp_path):
-    check(neurosim.run(name, out=tmp_path))
+def test_on_its_own_stimuli(name, tmp_path, monkeypatch):
+    """Its readouts and figures also pass the conformance checks, on what it has recorded."""
+    due, measure = {kind for kind, user in first_uses().items() if user == name}, point._measure
+
+    def conforming(plugin, **on):
+        if (plugin.category, plugin.kind) in due:
+            testing.check(testing.Case(plugin, **on))
+            due.remove((plugin.category, plugin.kind))
+
+    def measured(title, plugin, recordings, origin):
+        conforming(plugin, recordings=recordings)
+        return measure(title, plugin, recordings, origin)
+
+    monkeypatch.setattr(point, "_measure", measured)
+    check(results := neurosim.run(name, out=tmp_path))
+    for figure in load_study(name).variants[0].experiment.figures.values():
+        for panel in figure.panels:
+            conforming(panel.plugin, results=drawing._shown(panel, results))
+    assert not due
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert any(f"are {made}" in page for made in ("rendered", "generated", "cut from photographs"))
 

@@ -174,3 +174,7 @@ def test_a_clamp_may_move_and_may_hold_a_state_too_fast_for_dt(run, method):
     phase = {"steps": 20, "period": 1, "clamp": {"a.x": "t / 100"}}
     results = run(lone("dx/dt = -x / 0.01", phase, method=method))
     assert_allclose(results["go/a.x"][0, :, 0], np.arange(1, 21) / 100)
+
+
+def test_a_train_of_pulses_is_no_overshoot(run):
+    assert not run(lone("dx/dt = ((t % 9 < 1) - x) / 2", {"steps": 300})).notes

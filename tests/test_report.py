@@ -112,7 +112,9 @@ def test_the_report_does_not_say_where_the_data_lies(write, tmp_path):
 def test_a_failed_figure_loses_nothing_and_can_be_redrawn_without_the_data(write, tmp_path):
     np.save(data := tmp_path / "data.npy", np.ones((2, 4)))
     out = tmp_path / "run"
-    with pytest.raises(NeurosimError, match='figure "bad" failed: ZeroDivisionError: a slip'):
+    with pytest.raises(
+        NeurosimError, match=r'(?s)figure "bad" failed:.*in draw.*ZeroDivisionError: a slip'
+    ):
         neurosim.run(
             write(EXPERIMENT), data, out, overrides={"figures.bad": {"kind": "trial_failing"}}
         )

@@ -77,7 +77,7 @@ def test_the_resolved_experiment_gives_the_same_numbers_from_anywhere(
 def test_a_folder_records_its_provenance(experiment, tmp_path):
     neurosim.run(experiment, STIMULI, tmp_path / "run", seed=7)
     record = json.loads((tmp_path / "run" / "run.json").read_text())
-    assert (record["format"], record["seed"], record["versions"]["numpy"]) == (1, 7, np.__version__)
+    assert (record["format"], record["seed"], record["versions"]["numpy"]) == (2, 7, np.__version__)
     same, other = (neurosim.run(experiment, Stimuli(STIMULI.images + x, LABELS)) for x in (0, 1e-9))
     assert same.about["data"]["sha256"] == record["data"]["sha256"] != other.about["data"]["sha256"]
 
@@ -110,7 +110,7 @@ def test_an_earlier_run_is_replaced_only_when_asked_and_only_by_a_whole_one(expe
         neurosim.run(experiment, STIMULI, folder, overrides={"gain": 1e308}, overwrite=True)
     assert_same(first, neurosim.load(folder))
     second = neurosim.run(
-        experiment, STIMULI, folder, overrides={"gain": 5, "figures": None}, overwrite=True
+        experiment, STIMULI, folder, overrides={"gain": 5, "figures": {}}, overwrite=True
     )
     assert_same(second, neurosim.load(folder))
     assert [path.name for path in (folder / "figures").iterdir()] == ["mine.png"]
@@ -123,10 +123,8 @@ def test_a_folder_of_other_things_is_never_used(experiment, tmp_path):
 
 
 def test_the_folder_of_a_killed_run_can_be_used_again(experiment, tmp_path):
-    (tmp_path / "run" / ".running-x").mkdir(parents=True)
-    with pytest.raises(InputError, match="going or was killed"):
-        neurosim.run(experiment, STIMULI, tmp_path / "run")
-    results = neurosim.run(experiment, STIMULI, tmp_path / "run", overwrite=True)
+    (tmp_path / "run" / ".unfinished" / "whole").mkdir(parents=True)
+    results = neurosim.run(experiment, STIMULI, tmp_path / "run")
     assert_same(results, neurosim.load(tmp_path / "run"))
 
 

@@ -28,9 +28,11 @@ BUDGET = 10_000_000
 STATES, STEPS, SPACING, STEP_LENGTH, HEAD = range(5)
 SIZE, VALUES, DERIVATIVE, SCRATCH, SUMS, FINDINGS, FIELDS = range(7)
 # What is summed over a window, for each row.
-APART, SIZES, AGAINST, FIRST, SCALE, EARLIER, SUM_FIELDS = range(7)
+APART, SIZES, REVERSALS, FIRST, SCALE, EARLIER, SUM_FIELDS = range(7)
 # The findings are the fields of a Swing.
-WINDOWS, ROUGH, SWINGING, DAMPED, SUSTAINED, STIMULUS, CLOCK = range(len(Swing._fields))
+WINDOWS, ROUGH, SWINGING, ALTERNATING, REPEATED, SUSTAINED, WORST, STIMULUS, CLOCK = range(
+    len(Swing._fields)
+)
 
 
 def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, clock: int) -> None:
@@ -61,12 +63,12 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         if taken == 1:
             sums[SCALE] = sums[EARLIER] = 0.0
         if place == 2:
-            sums[APART] = sums[SIZES] = sums[AGAINST] = 0.0
+            sums[APART] = sums[SIZES] = sums[REVERSALS] = 0.0
             sums[FIRST] = ahead + behind
         sums[SCALE] = max(sums[SCALE], scale)
         sums[APART] += ahead + behind - 2 * along
         sums[SIZES] += ahead + behind
-        sums[AGAINST] -= min(along, 0.0)
+        sums[REVERSALS] += along < -0.5 * math.sqrt(ahead * behind)
         if place < last:
             continue
         findings = doubles(state[FINDINGS])
@@ -78,16 +80,14 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         lasting = ahead + behind >= 0.9 * sums[FIRST]
         findings[ROUGH] += sums[APART] > 0.05 * sums[SIZES] and ahead + behind > 0.2 * sums[FIRST]
         # Stages can also cancel, so that a state stays where its derivative is not zero.
-        turned = sums[AGAINST] > 0.01 * sums[SIZES] or (staged and lasting)
-        if sums[APART] > 0.6 * sums[SIZES] and turned:
-            always = lasting and sums[AGAINST] > 0.1 * sums[SIZES] and sums[APART] > sums[SIZES]
-            sort = SUSTAINED if always or sums[SIZES] >= 0.9 * sums[EARLIER] > 0 else DAMPED
+        if sums[APART] > 0.6 * sums[SIZES] and (sums[REVERSALS] or (staged and lasting)):
             findings[SWINGING] += 1
+            findings[ALTERNATING] += sums[REVERSALS] == WINDOW - 2
+            findings[REPEATED] += sums[SIZES] >= 0.9 * sums[EARLIER] > 0
+            findings[SUSTAINED] += sums[REVERSALS] >= 4 and lasting and sums[APART] > sums[SIZES]
             sums[EARLIER] = sums[SIZES]
-            if swing > findings[sort]:
-                if sort == SUSTAINED or findings[SUSTAINED] == 0:
-                    findings[STIMULUS], findings[CLOCK] = stimulus, clock
-                findings[sort] = swing
+            if swing > findings[WORST]:
+                findings[WORST], findings[STIMULUS], findings[CLOCK] = swing, stimulus, clock
 
 
 @cache

@@ -31,15 +31,18 @@ class Tap(NamedTuple):
 
 
 class Swing(NamedTuple):
-    """What was seen of a state's overshoots. Their sizes are shares of the state's own."""
+    """What was seen of a state, as counts of windows of steps."""
 
-    # How many windows of steps were watched, were too coarse for it, and had it overshoot.
     windows: float
+    # Those in which it turned within a few steps; overshot; and did that at every step.
     rough: float
     swinging: float
-    damped: float
+    alternating: float
+    # Those in which it overshot no less than in an earlier one, or from step to step.
+    repeated: float
     sustained: float
-    # Where the worst was.
+    # The largest overshoot, as a share of the state's size, and where it was.
+    worst: float
     stimulus: float
     clock: float
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operations import Frame, Noise, Reduce, owner_of, variables_in
+from neurosim.circuit.operations import Clock, Frame, Noise, Reduce, Send, owner_of, variables_in
 from neurosim.engines.task import Divergence, Swing
 from neurosim.equations.tree import Call, walk
 from neurosim.errors import SimulationError
@@ -102,38 +102,49 @@ def _jumps(plan: Plan, state: str) -> bool:
     return False
 
 
+def _verdict(swing: Swing, plan: Plan, state: str) -> str | None:
+    """Say whether a state's overshoots are "wrong", "doubtful" or merely "coarse"."""
+    circuit = plan.circuit
+    history = circuit.history([state])
+    kinds = {type(circuit.operations.get(name)) for name in history}
+    if Noise in kinds:
+        # Noise turns a state round now and then by itself.
+        return "wrong" if swing.alternating > 0.7 * swing.windows >= 5 else None
+    # An input that changes in time can turn a state round too, though not at every step.
+    timed = bool(kinds & {Clock, Frame} or history & circuit.delays.keys())
+    if swing.sustained or (swing.repeated and not timed):
+        return "doubtful" if _jumps(plan, state) else "wrong"
+    carriers = [x for x in history if isinstance(circuit.operations.get(x), Send | Reduce)]
+    loops = state in circuit.history(carriers)
+    if swing.swinging and (not timed or (loops and 4 * swing.repeated > swing.windows)):
+        return "doubtful"
+    coarse = 2 * swing.rough > swing.windows >= 4 and circuit.states[state].method != "rk4"
+    return "coarse" if coarse and (loops or not timed) else None
+
+
 def check_swings(swings: Sequence[tuple[str, Swing]], setup: Setup, plan: Plan) -> str | None:
     """Fail if a state kept overshooting. Return a note if that died down, or may be meant."""
-    circuit, dt, note = plan.circuit, setup.experiment.dt, None
-    for name, swing in sorted(swings, key=lambda found: (found[0], -found[1].sustained)):
-        coarse = 2 * swing.rough > swing.windows >= 4 and circuit.states[name].method != "rk4"
-        if not (swing.swinging or coarse):
+    dt, note = setup.experiment.dt, None
+    for name, swing in sorted(swings, key=lambda found: (found[0], -found[1].worst)):
+        if not (swing.rough or swing.swinging) or not (verdict := _verdict(swing, plan, name)):
             continue
-        noisy = any(isinstance(circuit.operations.get(v), Noise) for v in circuit.history([name]))
-        # Noise turns a state round now and then by itself, but not by most of its size.
-        if noisy and not (swing.swinging > 0.95 * swing.windows and swing.sustained > 1):
-            continue
-        if not swing.swinging:
+        where = _context(setup, plan, int(swing.stimulus))
+        what = f"kept overshooting, at t = {swing.clock * dt:g} ms of {where}"
+        cause = (
+            f"dt = {dt:g} ms is too large for the fastest time constant or the strongest feedback"
+        )
+        if verdict == "wrong":
+            origin = plan.circuit.origins[name]
+            raise SimulationError(
+                f'{origin.subject}: "{name.partition(".")[2]}" {what}, and would have diverged or '
+                f"stayed wrong. {cause}: try a tenth of it.",
+                origin.where,
+            )
+        if verdict == "coarse":
             note = note or (
                 f'"{name}" keeps turning within a few steps of dt = {dt:g} ms, so its swings may '
                 'be made by the method. Compare with a tenth of dt, or with "method: rk4"'
             )
-            continue
-        what = (
-            f"kept overshooting, at t = {swing.clock * dt:g} ms of "
-            f"{_context(setup, plan, int(swing.stimulus))}"
-        )
-        cure = (
-            f"dt = {dt:g} ms is too large for the fastest time constant or the strongest feedback"
-        )
-        if _jumps(plan, name):
-            cure = f"Either its equation has a jump that it sits on, or {cure}"
-        elif swing.sustained:
-            origin = circuit.origins[name]
-            raise SimulationError(
-                f'{origin.subject}: "{name.partition(".")[2]}" {what}, and would have diverged or '
-                f"stayed wrong. {cure}: try a tenth of it.",
-                origin.where,
-            )
-        note = note or f'"{name}" {what}. {cure}: compare with a tenth of it'
+        else:
+            note = f'"{name}" {what}. Unless it follows a jump, {cause}: compare with a tenth of it'
     return note

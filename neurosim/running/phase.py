@@ -17,7 +17,7 @@ from neurosim.engines.task import Divergence, Outcome, Tap, Task
 from neurosim.engines.updates import bounded_fit
 from neurosim.errors import InputError, Location, describe_shape
 from neurosim.kinds import Activity, Rule
-from neurosim.memory import blocks
+from neurosim.memory import LARGE, blocks
 from neurosim.running.carrying import States, sequence_ends
 from neurosim.running.failures import check_step, check_swings, diverged, undefined
 from neurosim.running.front import front_end
@@ -242,9 +242,10 @@ class PhaseRun:
         order = np.concatenate([s[::-1] if direction == "backward" else s for s in sequences])
         starts = np.concatenate([np.arange(len(sequence)) == 0 for sequence in sequences])
         shape = circuit.shapes[owner_of(learner.reads[0])]
-        activity = Activity(
-            values[order].astype(np.float64, copy=False).reshape(-1, *shape), starts
-        )
+        # The fit gets its own copy, unless that is large and a read-only view will do.
+        whole = values.nbytes > LARGE and np.array_equal(order, np.arange(len(values)))
+        values = np.broadcast_to(values, values.shape) if whole else values[order]
+        activity = Activity(values.astype(np.float64, copy=False).reshape(-1, *shape), starts)
         with learner.origin.blamed():
             result: Any = shared(learner.plugin.fit, activity)
             if name in circuit.connections:

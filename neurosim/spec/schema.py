@@ -6,6 +6,8 @@ import inspect
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from pydantic import BeforeValidator
+
 from neurosim.hooks import registry
 from neurosim.spec.experiment import Experiment, FigureSpec, Panel
 from neurosim.spec.fields import Spec
@@ -46,6 +48,9 @@ class _Writer:
         found = {}
         for name, field in spec.model_fields.items():
             own = self.value(field.annotation)
+            # Such a field may take words of its own.
+            if any(isinstance(x, BeforeValidator) for x in field.metadata):
+                own = {"anyOf": [own, {"type": "string"}]}
             if isinstance(field.default, str | int | float):
                 own = own | {"default": field.default}
             found[field.alias or name] = own | (

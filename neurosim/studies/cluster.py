@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -37,12 +38,16 @@ def _run(name: str, entry: Entry) -> Done:
 
 @contextmanager
 def connected(address: str) -> Iterator[Client]:
-    try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
-        message = f"cannot reach a Dask scheduler at {address}: {error}"
-        raise InputError(message, Location("--scheduler")) from None
-    with client:
+    # Dask logs a traceback for each fault that is reported here in a sentence.
+    logger = logging.getLogger("distributed.client")
+    with ExitStack() as held:
+        held.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        try:
+            client = held.enter_context(Client(address, timeout=_PATIENCE, set_as_default=False))
+        except (OSError, ValueError) as error:
+            message = f"cannot reach a Dask scheduler at {address}: {error}"
+            raise InputError(message, Location("--scheduler")) from None
         yield client
 
 
@@ -70,8 +75,8 @@ def on_cluster(packed: bytes, entries: Iterable[Entry], client: Client) -> Itera
         raise WorkerLost(
             "one point has killed several workers, most likely for want of memory."
         ) from None
-    except (ConnectionError, CancelledError, TimeoutError) as error:
-        raise WorkerLost(f"the Dask scheduler was lost: {error!r}.") from None
+    except (ConnectionError, CancelledError, TimeoutError):
+        raise WorkerLost("the connection to the Dask scheduler was lost.") from None
     finally:
         with suppress(Exception):
             if client.status == "running":

@@ -6,13 +6,15 @@ import contextvars
 import pickle
 import tempfile
 import threading
+import warnings
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from neurosim.errors import NeurosimError
+from neurosim.errors import Location, NeurosimError
 from neurosim.hooks import added_plugins, using
 from neurosim.memory import trimming
 from neurosim.results.points import PointResult
@@ -46,6 +48,9 @@ class Job:
         except NeurosimError as error:
             if not self.study.is_sweep:
                 raise
+            # A report is for sending on, so it does not say where on this machine the file is.
+            if error.where and isinstance(error.where.source, Path):
+                error.where = Location(error.where.source.name, error.where.line)
             return PointResult(failure=str(error))
 
 
@@ -70,6 +75,8 @@ class Worker:
 
     def __init__(self, packed: bytes) -> None:
         self.context, self.held, self.lock = contextvars.Context(), ExitStack(), threading.Lock()
+        # Also when the process ends.
+        self.close = weakref.finalize(self, self.context.run, self.held.close)
         self.context.run(self._unpack, *pickle.loads(packed))
 
     def _unpack(
@@ -109,7 +116,8 @@ class Worker:
     @classmethod
     def dismiss(cls, name: str) -> None:
         if worker := cls.present.pop(name, None):
-            worker.context.run(worker.held.close)
+            with worker.lock:
+                worker.close()
 
 
 def _run_locally(parcel: str, entry: Entry) -> Done:
@@ -122,8 +130,6 @@ def _run_locally(parcel: str, entry: Entry) -> Done:
 
 def on_processes(packed: bytes, entries: Iterable[Entry], count: int) -> Iterator[Done]:
     """Yield each point as one of `count` local processes finishes it."""
-    import warnings
-
     from joblib import Parallel, delayed, parallel_config
     from joblib.externals.loky.process_executor import TerminatedWorkerError
 

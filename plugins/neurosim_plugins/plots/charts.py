@@ -198,6 +198,9 @@ class Curves(_Chart):
             mfc="white" if dash else ink,
             label=label,
         )
+        if not self.joined and spread is None and colour % 2:
+            # So that equal points do not hide each other.
+            line.set(mfc="none", ms=7)
         if spread is not None:
             low, high = y - spread.values[known], y + spread.values[known]
             if self.joined:

@@ -112,6 +112,7 @@ class Courses(Figure):
         names = _unit_names(array, [units[index] for index in chosen])
         for name, course in zip(names, values.T[chosen], strict=True):
             axes.plot(array["time"].values[times], course, label=name or self.of, lw=1.2)
+        axes.locator_params("x", nbins=5)
         axes.set(xlabel="time (ms)", ylabel=axis_label(array))
         if 1 < len(chosen) <= _FEW:
             columns = 3 if max(map(len, names)) < 10 else 2
@@ -227,13 +228,15 @@ class ReceptiveFields(Figure):
         fields, _, (rows, columns) = self._fields(results)
         width, height = grid_size(rows, columns, fields[0], 0)
         shrink = min(1, 0.85 * columns / width) if columns > 4 else 1
-        return width * shrink + 0.9, height * shrink + 0.2 * rows * (len(fields) <= 32) + 0.4
+        return width * shrink + 1.1, height * shrink + 0.2 * rows * (len(fields) <= 32) + 0.4
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
         fields, units, layout = self._fields(results)
         grid = tiles(canvas, *layout)
         for axes, field, unit in zip(grid.flat, fields, units, strict=False):
             image = show(axes, as_picture(field), fields, bool(fields.min() < 0))
+            axes.set_frame_on(True)
+            axes.spines[:].set(visible=True, color="0.5", linewidth=0.5)
             if len(fields) <= 32:
                 axes.set_title(f"unit {unit}", size=8, pad=2)
-        canvas.colorbar(image, ax=grid, label="weight", pad=0.02, shrink=0.85)
+        canvas.colorbar(image, ax=grid, label="weight", aspect=15, pad=0.02, shrink=0.85)

@@ -26,7 +26,7 @@ def _by_ratio(values: Array) -> bool:
     """Say whether numbers are spread more evenly on a logarithmic axis."""
     if values.dtype.kind not in "iuf" or values.min() <= 0 or values.max() < 8 * values.min():
         return False
-    plain, logged = (np.diff(np.unique(x)) for x in (values, np.log(values)))
+    plain, logged = (np.diff(np.unique(x)) for x in (values / values.max(), np.log(values)))
     return bool(len(plain) > 1 and logged.std() / logged.mean() < plain.std() / plain.mean())
 
 
