@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -114,6 +115,28 @@ class Rule(Plugin):
     def fit(self, activity: Activity) -> Operator | Mapping[str, Array]:
         """Return a connection's weights, or a layer's `variables`, from a whole phase."""
         raise NotImplementedError
+
+    def slip(self) -> str | None:
+        """Say what is wrong with how this rule is written, if it would otherwise go unseen."""
+        forms = ["equations"] * bool(self.equations) + [
+            x for x in ("update", "fit") if self.defines(x)
+        ]
+        if len(forms) != 1:
+            return (
+                f"has {' and '.join(forms)}; keep one"
+                if forms
+                else "has no equations, update() or fit()"
+            )
+        if self.every not in ("step", "stimulus"):
+            return f'has every = "{self.every}", which must be "step" or "stimulus"'
+        if not all(isinstance(x, Mapping) for x in (self.reads, self.keeps, self.initial)):
+            return 'must have dicts as reads, keeps and initial, such as keeps = {"mark": "post"}'
+        names = list(inspect.signature(self.update).parameters)
+        if any(
+            name in names and names.index(name) != i for i, name in enumerate(["w", "pre", "post"])
+        ):
+            return "must take its arguments in the order update(self, w, pre, post)"
+        return None
 
     def check(self, count: int, shape: Shape) -> None:
         """Optional: raise `SettingError` if `count` stimuli of `shape` cannot be fitted."""

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from neurosim.errors import InputError, SimulationError
+from neurosim.errors import InputError, NeurosimError
 
 # An array of more bytes than this lives in a file.
 LARGE = 256 << 20
@@ -98,7 +98,7 @@ def allocate(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
                 os.posix_fallocate(file.fileno(), 0, size)
             return mapped(file, shape, dtype)
     except OSError as error:
-        raise SimulationError(
+        raise NeurosimError(
             f"cannot keep {describe_bytes(size)} of recordings in {folder}: {error.strerror}."
         ) from None
 

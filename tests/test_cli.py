@@ -155,3 +155,11 @@ def test_a_second_process_finds_its_kernel_on_disk(command, tmp_path):
         return "data saved" in log
 
     assert [compiled(), compiled()] == [True, False]
+
+
+def test_a_profile_names_each_stage_and_its_shares_add_up(command):
+    done = command("run", "leaky.yaml", "--data", "ones.npy", "--profile", COLUMNS="120")
+    for stage in ("phase go: steps", "readout level", "figure go-a-rate-map", "saving"):
+        assert stage in done.stdout
+    shares = [int(word[:-1]) for word in done.stdout.split() if word.endswith("%")]
+    assert abs(sum(shares) - 100) <= len(shares) / 2

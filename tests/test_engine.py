@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from oracle import Oracle, assert_agrees
+from random_circuits import GROUPS, random_experiment
 
-from neurosim.engines.native import cache, channels, driver, engine, sending
+from neurosim import SimulationError, Stimuli
+from neurosim.engines.native import cache, channels, driver, engine, sending, team
 from neurosim.engines.native.worker import Worker
 
 
@@ -34,11 +36,12 @@ def workers(monkeypatch):
     seen, choose = {}, Worker.choose_width
 
     def spy(worker):
-        choose(worker)
+        sparse = choose(worker)
         seen.setdefault(worker, set()).add(int(worker.plan[driver.WIDTH]))
+        return sparse
 
     monkeypatch.setattr(Worker, "choose_width", spy)
-    monkeypatch.setattr(engine, "SLICE_WORK", 200_000)
+    monkeypatch.setattr(engine, "SLICE_WORK", 25_000)
     return seen
 
 
@@ -57,7 +60,7 @@ def test_each_sending_path(run, workers, monkeypatch, form, activity, threads):
     for worker, widths in workers.items():
         if activity != "sparse" or form == "dense":
             assert (max(widths) > 1) == (activity != "sparse")
-        columns = worker.channels["P.w"].table[sending.COLUMNS_USED]
+        columns = worker.channels["P.w"].tables[0, sending.COLUMNS_USED]
         assert (columns > 0) == (form == "low_rank" and activity != "dense")
 
 
@@ -69,7 +72,7 @@ def test_columns_stay_within_their_budget(run, workers, monkeypatch):
     results = run(spec, images)
     assert_agrees(results, Oracle(spec, images).run())
     assert (results["settle/net.rate"] != 0).any(["stimulus", "time"]).sum() > 100
-    assert [w.channels["P.w"].arrays[sending.COLUMNS].shape for w in workers] == [(50, 320)]
+    assert [w.channels["P.w"].arrays[0][sending.COLUMNS].shape for w in workers] == [(50, 320)]
 
 
 def test_single_precision_is_single_throughout(run):
@@ -115,3 +118,71 @@ def test_a_step_lost_in_rounding_is_not_a_steady_state(run):
 
     assert settled(0.1)["go/stopped"].all()
     assert "Single precision" in settled(0.001).notes[0]
+
+
+@pytest.fixture
+def teams(monkeypatch):
+    """Make every phase run on a team of three, whose leader does every other slice alone."""
+    slices, together = [], team.Team.together
+
+    def alternating(self, work):
+        slices.append(self)
+        self.alone = len(slices) % 2
+        together(self, work)
+
+    monkeypatch.setattr(team.Team, "together", alternating)
+    monkeypatch.setattr(engine, "_threads", lambda *_: (1, 3))
+    monkeypatch.setattr(engine, "SLICE_WORK", 5_000)
+    return slices
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(x, marks=pytest.mark.slow) for x in (0, 2, 3))])
+def test_a_team_on_random_circuits(run, teams, seed):
+    spec, images = random_experiment(seed)
+    assert_agrees(run(spec, Stimuli(images, {"group": GROUPS})), Oracle(spec, images).run(GROUPS))
+    assert len(teams) > 2
+
+
+@pytest.mark.parametrize("form", ["low_rank", "dense"])
+@pytest.mark.parametrize("activity", ["thickening", "thinning"])
+def test_a_team_on_each_sending_path(run, teams, form, activity):
+    spec = sparse_network(form, ACTIVITY[activity])
+    images = np.random.default_rng(2).normal(size=(6, 320))
+    assert_agrees(run(spec, images), Oracle(spec, images).run())
+    with pytest.raises(SimulationError, match="diverged"):
+        run(spec, images * 1e30)
+
+
+@pytest.mark.parametrize("weights", [{"kind": "random", "inputs": 5}, "uniform"], ids=str)
+def test_a_team_with_delays_noise_bounds_and_a_transpose(run, request, weights):
+    equations = "du/dt = (input + late / 9 - echo / 9 - u + xi) / 5\nrate = tanh(u)"
+    loop = {"from": "a", "to": "a.late", "weights": weights, "rule": "bcm", "bounds": "l2"}
+    back = {"from": "a", "to": "a.echo", "weights": {"kind": "transpose", "of": "loop"}}
+    layers = {"eye": {"kind": "input"}, "a": {"from": "eye", "equations": equations}}
+    spec = {
+        "model": {"layers": layers, "connections": {"loop": loop | {"delay": 3}, "back": back}},
+        "phases": {"go": {"steps": 12, "learn": "loop", "record": ["a.rate", "loop.weights"]}},
+    }
+    images = np.random.default_rng(2).normal(size=(3, 20))
+    alone = {name: array.values for name, array in run(spec, images).items()}
+    request.getfixturevalue("teams")
+    assert_agrees(run(spec, images), alone, 1e-12)
+
+
+@pytest.mark.parametrize(("precision", "reach"), [("double", 709), ("single", 88)])
+def test_exp_and_tanh_are_numpys_to_rounding(run, precision, reach):
+    rng, dtype = np.random.default_rng(0), np.float32 if precision == "single" else np.float64
+    x = np.concatenate([rng.uniform(1 - reach, reach, 20_000), 10 ** rng.uniform(-30, 1.5, 20_000)])
+    x = np.append(x, [0, -1e4, -0.3, -1e-9]).astype(dtype)
+    equations = "x = input + 0 * t\ngrown = exp(x)\nbent = tanh(x)\nend = tanh(exp(1e4 + 0 * t))"
+    equations += "\nlost = exp(log(-t)) != exp(log(-t)) and tanh(log(-t)) != tanh(log(-t))"
+    layers = {"eye": {"kind": "input"}, "a": {"from": "eye", "equations": equations}}
+    phases = {"go": {"steps": 1, "record": ["a.grown", "a.bent", "a.end", "a.lost"]}}
+    results = run({"model": {"layers": layers}, "phases": phases, "precision": precision}, x[None])
+    limits = np.finfo(dtype)
+    for name, function in {"grown": np.exp, "bent": np.tanh}.items():
+        expected = function(x.astype(np.longdouble)).astype(dtype)
+        np.testing.assert_allclose(
+            results[f"go/a.{name}"][0], expected, 4 * limits.eps, limits.tiny
+        )
+    assert (results["go/a.end"] == 1).all() and (results["go/a.lost"] == 1).all()

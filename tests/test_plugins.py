@@ -217,3 +217,19 @@ def test_the_reference_is_current():
     ]
     page = Path(__file__).parent.parent / "docs" / "reference.md"
     assert page.read_text(encoding="utf-8") == catalogue.reference(built_in), "run: make docs"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("def update(self, w, post, pre): return w", "in the order"),
+        ("equations = 'w <- w'\n    def fit(self, activity): pass", "equations and fit; keep one"),
+        ("equations = 'w <- w'\n    every = 'trial'", 'must be "step" or "stimulus"'),
+        ("keeps = ['m']\n    def update(self, w, pre, post): pass", "must have dicts"),
+        ("eta = 0.1", 'as in "eta: float = 0.1", at line 2'),
+    ],
+)
+def test_slips_in_a_rule(run, tmp_path, body, message):
+    (tmp_path / "mine.py").write_text(f"import neurosim\nclass Mine(neurosim.Rule):\n    {body}\n")
+    with pytest.raises(InputError, match=message):
+        run(learning("mine"), STIMULI, plugins=tmp_path / "mine.py")

@@ -362,3 +362,41 @@ def test_a_sweep_stored_in_format_2_opens_whole_and_its_weights_serve(tmp_path):
     assert "data:image/png" in neurosim.report(folder).read_text(encoding="utf-8")
     changes = {"start_from": {"run": folder, "at": {"eta": 2}}, "phases.train": None, "eta": 0}
     assert neurosim.run(folder / "experiment.yaml", overrides=changes).summary["level"] == 10
+
+
+def test_what_is_set_or_swept_is_never_lost(study):
+    def level(sweep, /, **overrides):
+        return neurosim.run(study, sweep=sweep, overrides=overrides, workers=1)["level"]
+
+    rule, plain = "model.connections.feed.rule", level({"tau": [5]}, gain=3).item()
+    assert level({"model": [neurosim.read(study)["model"]]}, gain=3, tau=5).item() == plain
+    own = {"sweep": {"gain": [1, 2]}, "parameters.gain": 3}
+    assert level({"model.parameters.tau": [5]}, **own).item() == plain
+    learning = {"phases.go.learn": "feed", "conditions.other": {rule: "bcm"}}
+    assert np.ptp(level({f"{rule}.eta": [0.01, 0.1]}, **learning).values) > 0
+    for sweep, overrides, message in [
+        ({rule: ["oja", "bcm"]}, {f"{rule}.eta": 1}, "would replace what is set"),
+        ({"tau": [1], "parameters.tau": [2]}, {}, "swept twice"),
+        ({"loop": [1, 2]}, {"model.layers.a.equations": "rate = drive"}, 'nothing reads "loop"'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            level(sweep, **overrides)
+
+
+def test_a_loose_class_is_known_by_what_it_reads_and_may_fail_at_one_point(study):
+    steps = {"size": np.ones(1)}
+
+    class Loose(neurosim.Readout):
+        def measure(self, recordings):
+            return (
+                steps["size"][0] / int(recordings.parameters["gain"])
+                + 1 // recordings.parameters["gain"]
+            )
+
+    options = {"overrides": {"readouts.it": {"kind": "loose"}}, "plugins": Loose, "out": "run"}
+    results = neurosim.run(study, sweep={"gain": [0, 2]}, workers=2, **options)
+    assert "ZeroDivisionError" in results["sweep/failure"][0].item() and results["it"][1] == 0.5
+    neurosim.run(study, sweep={"gain": [0, 2, 3]}, workers=1, **options)
+    steps["size"][0] = 2
+    with pytest.raises(InputError, match='plugin "loose" has changed'):
+        neurosim.run(study, sweep={"gain": [0, 2, 3, 4]}, workers=1, **options)

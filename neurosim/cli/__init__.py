@@ -15,6 +15,7 @@ from neurosim.cli import display, scaffolding, survey
 from neurosim.errors import InputError, Location, NeurosimError
 from neurosim.hooks import using
 from neurosim.plugin_code import authors_traceback
+from neurosim.profiling import profiling
 from neurosim.results.files import writing
 from neurosim.results.folder import fresh, unused_path
 from neurosim.results.overlay import draw_overlay
@@ -112,19 +113,27 @@ def run(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the run in --out.")
     ] = False,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Show where the time and the memory went.")
+    ] = False,
 ) -> None:
     """Run an experiment, and write its results, figures and report to a folder."""
-    with using(plugin):
+    with using(plugin), profiling() as costs:
         overrides, where = _overrides(settings), Where(workers, scheduler)
         study, given = api.study_and_stimuli(
             experiment, data, seed, overrides, engine, _sweep(sweep)
         )
+        if profile and study.is_sweep and where == Where():
+            # Other processes' stages would not be seen.
+            where = Where(workers=1)
         folder = out.expanduser() if out else default_folder(study)
         with display.telling_how_to_go_on(folder), display.progress_bars() as progress:
             results = api.simulate(study, given, folder, overwrite, where, progress)
         display.show_results(results)
         with display.working("drawing the figures"):
             report = write_report(results, folder)
+    if profile:
+        display.show_profile(costs)
     display.say(f"Report: {report}")
 
 

@@ -15,11 +15,13 @@ from rich.text import Text
 from neurosim import catalogue
 from neurosim.errors import InputError, suggest
 from neurosim.hooks import Shelf, registry
+from neurosim.memory import describe_bytes
+from neurosim.profiling import Profile
 from neurosim.results.collection import FAILURES, Results
 from neurosim.results.folder import UNFINISHED
 from neurosim.results.points import PointStore
 from neurosim.results.tables import format_number, least_mean_most
-from neurosim.spec.document import read
+from neurosim.spec.document import first_value
 from neurosim.studies.comparison import Comparison
 from neurosim.studies.running import StudyProgress
 
@@ -108,6 +110,18 @@ def show_results(results: Results) -> None:
         say(note, "yellow")
 
 
+def show_profile(profile: Profile) -> None:
+    total = sum(cost.seconds for cost in profile.costs.values())
+    costs = table("Stage", "Times", "Seconds", "Share", "Rise in peak memory")
+    for column in costs.columns[1:]:
+        column.justify = "right"
+    for name, cost in sorted(profile.costs.items(), key=lambda item: -item[1].seconds)[:20]:
+        share, rise = f"{cost.seconds / total:.0%}", describe_bytes(cost.bytes)
+        costs.add_row(name, str(cost.calls or ""), f"{cost.seconds:.2f}", share, rise)
+    console().print(costs)
+    say(f"In all {total:.1f} s after start-up, with a peak of {describe_bytes(profile.peak)}.")
+
+
 def show_comparison(found: Comparison) -> None:
     differences = table("Recording", "Largest difference", "Largest size")
     for name, difference in found.differences.items():
@@ -139,7 +153,7 @@ def show_catalogue() -> None:
         files = registry().shipped(shelf).items()
         show(
             shelf.capitalize(),
-            [(n, str(read(f).get(key, "")).split(". ")[0].strip()) for n, f in files],
+            [(n, str(first_value(f, key)).split(". ")[0].strip()) for n, f in files],
         )
     entries = catalogue.entries()
     for category in dict.fromkeys(entry.category for entry in entries):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from neurosim.engines.task import Outcome, Task
+from neurosim.profiling import stage
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Engine:
 
 def _on_demand(name: str) -> Callable[[Task], Outcome]:
     def run(task: Task) -> Outcome:
-        outcome: Outcome = import_module(f"neurosim.engines.{name}.engine").run(task)
+        with stage(f"importing the {name} engine"):
+            engine = import_module(f"neurosim.engines.{name}.engine")
+        outcome: Outcome = engine.run(task)
         return outcome
 
     return run

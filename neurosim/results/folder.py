@@ -17,6 +17,7 @@ import numpy as np
 
 from neurosim.arrays import files_from_memory
 from neurosim.errors import InputError
+from neurosim.profiling import stage
 from neurosim.results.collection import Claim, Headline, Results
 from neurosim.results.files import write_json, writing
 from neurosim.results.netcdf import read_arrays, write_arrays
@@ -123,6 +124,7 @@ def _merge(staging: Path, part: str, replacing: bool) -> None:
         target.rmdir()
 
 
+@stage("saving")
 def save(results: Results, given: Stimuli | None, staging: Path, outdated: list[Path]) -> None:
     """Write a run's numbers. An earlier run's files go only once the new ones are whole."""
     folder, whole = staging.parent, staging / "whole"

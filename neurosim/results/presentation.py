@@ -24,6 +24,9 @@ def _suggested(results: Results, plugins: list[type[Figure]]) -> dict[str, Any]:
         for plugin in plugins
         for name, settings in plugin.suggest(results if plugin.shows_sweeps else plain).items()
     }
+    at = ", ".join(f"{key} = {value}" for key, value in first_finished(results).items())
+    for settings in found.values() if at and not all(x.shows_sweeps for x in plugins) else ():
+        settings["caption"] = f"{settings.get('caption', '')} At {at}."
     # In the order of the results, since that is the order of the experiment.
     order = {name: index for index, name in enumerate(results)}
     names = sorted(found, key=lambda name: order.get(str(found[name].get("of")), len(order)))

@@ -11,6 +11,7 @@ from typing import Any
 from neurosim.errors import NeurosimError, describe_shape
 from neurosim.memory import trimming
 from neurosim.plugin_code import authors_traceback
+from neurosim.profiling import stage
 from neurosim.results.collection import Results
 from neurosim.results.diagram import Diagram, lay_out
 from neurosim.results.drawing import SUFFIXES, draw_figure
@@ -45,7 +46,8 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
     for path in paths:
         path.unlink(missing_ok=True)
     try:
-        inches = draw_figure(spec, results, folder, name)
+        with stage(f"figure {name}"):
+            inches = draw_figure(spec, results, folder, name)
     except Exception as error:
         # The other figures and the report are still worth having.
         cause = str(error) if isinstance(error, NeurosimError) else "\n" + authors_traceback(error)
@@ -116,6 +118,7 @@ def _file_names(value: Any) -> Any:
     )
 
 
+@stage("report")
 def write_report(results: Results, folder: Path) -> Path:
     """Draw the figures and write the report. If a figure fails, raise once the rest is done."""
     import jinja2

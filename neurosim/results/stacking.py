@@ -14,6 +14,7 @@ import numpy as np
 
 from neurosim.arrays import Array
 from neurosim.memory import allocate, blocks, copy_into
+from neurosim.profiling import stage
 
 if TYPE_CHECKING:
     from xarray import DataArray
@@ -185,6 +186,7 @@ class _Stack:
         return Labelled(self.first.name, coords.pop(""), coords).array()
 
 
+@stage("gathering the points")
 def stack(table: Table, points: Points) -> dict[str, DataArray]:
     """Arrays of different sizes are padded."""
     stacks: dict[str, _Stack] = {}

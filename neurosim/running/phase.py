@@ -18,6 +18,7 @@ from neurosim.engines.updates import bounded_fit
 from neurosim.errors import InputError, Location, describe_shape
 from neurosim.kinds import Activity, Rule
 from neurosim.memory import LARGE, blocks
+from neurosim.profiling import stage
 from neurosim.running.carrying import States, sequence_ends
 from neurosim.running.failures import check_step, check_swings, diverged, undefined
 from neurosim.running.front import front_end
@@ -161,7 +162,8 @@ class PhaseRun:
             if isinstance(source := circuit.operations[name], Given) and source.sort == "state":
                 assert self.start
                 given[name] = self.start.values[source.name]
-        return front_end(self.setup, self.plan, self.memory, wanted, given)
+        with stage(f"phase {self.plan.name}: before the steps"):
+            return front_end(self.setup, self.plan, self.memory, wanted, given)
 
     def steps(self, order: Presentations, fixed: Mapping[str, Array], taps: list[Tap]) -> Outcome:
         plan, schedule, setup = self.plan, self.schedule, self.setup
@@ -193,7 +195,8 @@ class PhaseRun:
             self.progress,
         )
         try:
-            return setup.engine.run(task)
+            with stage(f"phase {plan.name}: steps"):
+                return setup.engine.run(task)
         except Divergence as fault:
             raise diverged(fault, setup, plan) from None
 
@@ -246,7 +249,7 @@ class PhaseRun:
         whole = values.nbytes > LARGE and np.array_equal(order, np.arange(len(values)))
         values = np.broadcast_to(values, values.shape) if whole else values[order]
         activity = Activity(values.astype(np.float64, copy=False).reshape(-1, *shape), starts)
-        with learner.origin.blamed():
+        with learner.origin.blamed(), stage(f"phase {self.plan.name}: fitting {name}"):
             result: Any = shared(learner.plugin.fit, activity)
             if name in circuit.connections:
                 giver = f'the rule "{learner.plugin.kind}"'

@@ -11,6 +11,7 @@ import numpy as np
 from neurosim.circuit.operations import Memory
 from neurosim.errors import InputError, NothingToMeasure, SimulationError, describe_shape
 from neurosim.kinds import Readout
+from neurosim.profiling import stage
 from neurosim.results.points import PointResult
 from neurosim.results.stacking import Labelled, Plain
 from neurosim.results.weights import Learned
@@ -129,7 +130,7 @@ def run_point(first: Setup, progress: Progress, keep_weights: bool) -> PointResu
     for name, readout in readouts_at(setup).items():
         progress(f"measuring {name}", 0)
         origin = setup.point.variant.origin / "readouts" / name
-        with origin.blamed():
+        with origin.blamed(), stage(f"readout {name}"):
             try:
                 arrays |= _measure(name, readout.plugin, recordings, origin)
             except NothingToMeasure as gap:

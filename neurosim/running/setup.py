@@ -13,6 +13,7 @@ from neurosim.circuit.operations import Circuit
 from neurosim.circuit.protocol import Protocol
 from neurosim.circuit.shapes import blank_shape
 from neurosim.engines import ENGINES, Engine
+from neurosim.profiling import stage
 from neurosim.results.weights import Learned, load_learned
 from neurosim.running.plan import Plan, check_plans, plan_phase
 from neurosim.running.protocols import phase_circuit
@@ -119,13 +120,15 @@ def _starting(point: Point) -> tuple[Point, Learned | None]:
     return replace(point, variant=point.variant.with_fields(found)) if found else point, start
 
 
+@stage("building circuits")
 def set_up(
     point: Point, given: Stimuli | None, preview: bool = False, engine: Engine | None = None
 ) -> Setup:
     """Build a point. Stimuli that are `given` take the place of the experiment's source."""
     point, start = _starting(point)
     experiment, origin = point.variant.experiment, point.variant.origin
-    loaded = given or load(experiment.data, origin / "data", preview)
+    with stage("reading or making stimuli"):
+        loaded = given or load(experiment.data, origin / "data", preview)
     if loaded is None:
         shape = experiment.data.resize or blank_shape(experiment.model, origin / "model")
         loaded = Stimuli(np.zeros((1, *shape)), credit="No data: one blank stimulus.")

@@ -227,6 +227,13 @@ def read(path: Path) -> Tree:
     return tree
 
 
+def first_value(path: Path, key: str) -> str:
+    """Return the text under a key. If that comes first, the rest of the file is not parsed."""
+    events = yaml.parse(read_text(path), Loader=yaml.SafeLoader)
+    texts = (event.value for event in events if isinstance(event, yaml.ScalarEvent))
+    return str(next(texts, "") if next(texts, "") == key else read(path).get(key, ""))
+
+
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True

@@ -111,8 +111,8 @@ class RuleSpec(Slot):
     def _has_one_form(self) -> Self:
         if (self.plugin is None) == (self.equations is None):
             raise InputError('a rule has either a "kind" or "equations".')
-        if self.plugin and self.form == "update" and not self.plugin.defines("update"):
-            raise InputError(f'the rule "{self.kind}" has no equations, update() or fit().')
+        if self.plugin and (slip := self.plugin.slip()):
+            raise InputError(f'the rule "{self.kind}" {slip}.')
         if self.of and self.form != "fit":
             raise SettingError("of", '"of" is for fitted rules; this one learns step by step.')
         if self.every and self.form == "fit":

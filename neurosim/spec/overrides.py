@@ -121,9 +121,14 @@ def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None
             parent.put(step, adopt(value, where), where)
 
 
+def shortest(key: str) -> str:
+    """Spell a parameter by its name alone."""
+    return key.removeprefix("model.parameters.").removeprefix("parameters.")
+
+
 def override(tree: Tree, key: str, value: Any, where: Location) -> None:
     """Set a parameter or a field, in the experiment and in each model that has it."""
-    name = key.removeprefix("model.parameters.").removeprefix("parameters.")
+    name = shortest(key)
     tables = [
         h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,6 +26,7 @@ from neurosim.spec.overrides import (
     models_of,
     override,
     set_source,
+    shortest,
     subtree,
 )
 from neurosim.spec.parameters import Substitution, reaching
@@ -178,6 +179,17 @@ class Study:
             if key.split(".")[0] in _STUDY_WIDE:
                 raise InputError(f'a condition cannot change "{key}".', changes.places[key])
             override(tree, key, changes[key], changes.places[key])
+        for axis, key, index in chosen:
+            # A condition that picks another rule still has that rule's settings swept.
+            if (
+                any(
+                    key.startswith(f"{x}.") and changes[x] is not None
+                    for x in changes
+                    if x != "model"
+                )
+                and key not in changes
+            ):
+                override(tree, key, axis.values[key][index], axis.places[key])
         if "model" not in tree:
             raise InputError('"model" is missing.', tree.where)
         own = subtree(tree, "parameters")
@@ -191,7 +203,7 @@ class Study:
         return Variant(condition, tree, swept)
 
 
-def words_in(tree: Tree) -> set[str]:
+def words_in(tree: Tree | list[Any]) -> set[str]:
     return {word for x in leaves(tree) if isinstance(x, str) for word in re.findall(NAME, x)}
 
 
@@ -212,14 +224,41 @@ def _refuse_overruled(tree: Tree, key: str, where: Location) -> None:
         raise InputError(f'every condition sets "{key}" itself; set "{example}".', where)
 
 
+def _stop_sweeping(tree: Tree, key: str, but: Collection[str] = ()) -> None:
+    swept = tree["sweep"] if isinstance(tree.get("sweep"), Tree) else {}
+    for name in [name for name in swept if shortest(name) == shortest(key) and name not in but]:
+        del swept[name]
+
+
+def _refuse_lost_values(tree: Tree, axes: Sequence[Axis], overrides: Mapping[str, Any]) -> None:
+    """What is set or swept must reach the circuit, or the results would be labelled falsely."""
+    tables = [x.get("parameters") or {} for x in [tree, *models_of(tree)]]
+    words = words_in(tree).union(*(words_in(list(x)) for a in axes for x in a.values.values()))
+    for key, where in [item for axis in axes for item in axis.places.items()]:
+        if any(shortest(key) in table for table in tables) and shortest(key) not in words:
+            raise InputError(
+                f'nothing reads "{key}". A setting reads it as ${shortest(key)}.', where
+            )
+        for name, value in overrides.items():
+            if shortest(name) == shortest(key):
+                raise InputError(f'"{key}" is both set and swept.', where)
+            if key == "model" and any(shortest(name) in table for table in tables):
+                # The experiment's own parameters hold for every model.
+                subtree(tree, "parameters").put(shortest(name), adopt(value, where), where)
+            elif name.startswith(f"{key}."):
+                raise InputError(
+                    f'each value of "{key}" would replace what is set for "{name}". Sweep that '
+                    "too, over its one value.",
+                    where,
+                )
+
+
 def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
     axes = read_sweep(Origin(tree, tree.where) / "sweep") if tree.get("sweep") else []
     seeds: Sequence[Any] = ()
     for axis in axes:
         for key, where in axis.places.items():
             _refuse_overruled(tree, key, where)
-            if key in overrides:
-                raise InputError(f'"{key}" is both set and swept.', where)
             if key == axis.name == "seed":
                 if not all(type(seed) is int and seed >= 0 for seed in axis.values[key]):
                     raise InputError("seeds are whole numbers from 0.", where)
@@ -228,6 +267,7 @@ def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
                 raise InputError(
                     f'"{axis.name if axis.name in _TAKEN else key}" cannot be swept.', where
                 )
+    _refuse_lost_values(tree, axes, overrides)
     return Study(name, tree, [axis for axis in axes if axis.name != "seed"], seeds)
 
 
@@ -265,10 +305,10 @@ def load_study(
         _refuse_overruled(tree, key, where)
         override(tree, key, adopt(value, where), where)
         # One value takes the place of a sweep over it.
-        if isinstance(tree.get("sweep"), Tree):
-            tree["sweep"].pop(key, None)
+        _stop_sweeping(tree, key)
     for key, values in (sweep or {}).items():
         where = Location(f"--sweep {key}")
+        _stop_sweeping(tree, key, but=sweep or ())
         subtree(tree, "sweep").put(key, adopt(values, where), where)
     for key, value in {"seed": seed, "engine": engine}.items():
         if value is not None:

@@ -14,7 +14,7 @@ from neurosim.seeding import random_stream
 from neurosim.spec.document import Tree, adopt, one_line
 from neurosim.spec.fields import Spec, as_list, in_milliseconds, validate
 from neurosim.spec.origin import Origin
-from neurosim.spec.overrides import inline_model
+from neurosim.spec.overrides import inline_model, shortest
 from neurosim.spec.ranges import MAX_COUNT, Range, is_range
 
 Label = str | int | float
@@ -109,10 +109,10 @@ def read_sweep(origin: Origin) -> list[Axis]:
     if not isinstance(origin.value, Tree):
         raise origin.error('"sweep" must map parameters or fields to their values.')
     axes = [_axis(name, origin / name) for name in origin.value]
-    keys = [key for axis in axes for key in axis.values]
+    keys = [shortest(key) for axis in axes for key in axis.values]
     for axis in axes:
         for key in axis.values:
-            if keys.count(key) > 1:
+            if keys.count(shortest(key)) > 1:
                 raise InputError(f'"{key}" is swept twice.', axis.places[key])
     if (count := math.prod(map(len, axes))) > MAX_COUNT:
         raise origin.error(f"the sweep has {count:,} combinations; the limit is {MAX_COUNT:,}.")

@@ -23,6 +23,7 @@ from neurosim.running.point import run_point
 from neurosim.running.references import check_references
 from neurosim.running.setup import Setup, set_up
 from neurosim.spec.document import dump
+from neurosim.spec.overrides import conditions_of, shortest
 from neurosim.spec.study import Point, Study
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.preparation import notes_on
@@ -98,8 +99,8 @@ class _Run:
             from neurosim.studies.cluster import on_cluster
 
             results = on_cluster(pack(job, self.points), entries, client)
-        elif min(workers, len(entries)) > 1:
-            results = on_processes(pack(job, self.points), entries, min(workers, len(entries)))
+        elif entries and min(workers, self.total) > 1:
+            results = on_processes(pack(job, self.points), entries, min(workers, self.total))
         else:
             results = self.here(job, entries)
         self.progress(self.done, self.total, "running", 0)
@@ -202,6 +203,12 @@ def run_study(
     headlines = summary.headlines(arrays)
     about = describe(study, setups) | {"seconds": round(time.perf_counter() - started, 2)}
     about |= {"study": record} if staging and study.is_sweep else {}
+    notes += [
+        f'The condition "{name}" sets "{key}" itself, so it is the same all along that sweep.'
+        for name, changes in conditions_of(study.tree).items()
+        for key in study.swept_keys
+        if shortest(key) in map(shortest, changes)
+    ]
     notes = [*registry().file_failures(), *dict.fromkeys(on_data), *notes]
     return Results(
         arrays, headlines, summary.claims(arrays, headlines), notes, about, dump(study.tree)

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from neurosim.errors import Location, NeurosimError
+from neurosim.errors import InputError, NeurosimError, SimulationError
 from neurosim.hooks import added_plugins, using
 from neurosim.memory import trimming
+from neurosim.plugin_code import authors_traceback, through_plugin
 from neurosim.results.points import PointResult
 from neurosim.running.point import Progress, run_point
 from neurosim.running.setup import set_up
@@ -45,13 +46,24 @@ class Job:
         try:
             variant = self.study.at(entry.condition, entry.swept, bare=True)
             return run_point(set_up(entry.point(variant), given), progress, self.keeps_weights)
-        except NeurosimError as error:
+        except (InputError, SimulationError) as error:
             if not self.study.is_sweep:
                 raise
             # A report is for sending on, so it does not say where on this machine the file is.
-            if error.where and isinstance(error.where.source, Path):
-                error.where = Location(error.where.source.name, error.where.line)
-            return PointResult(failure=str(error))
+            source = error.where.source if error.where else None
+            place = (
+                f"{source.name}:{error.where.line}: "
+                if isinstance(source, Path) and error.where
+                else ""
+            )
+            return PointResult(failure=place + error.message)
+        except (OSError, MemoryError, NeurosimError):
+            # These are the machine's, and may pass.
+            raise
+        except Exception as error:
+            if not (self.study.is_sweep and through_plugin(error)):
+                raise
+            return PointResult(failure=authors_traceback(error))
 
 
 def pack(job: Job, points: Points) -> bytes:

@@ -137,6 +137,8 @@ class Case:
 
     def _try_rule(self, plugin: Rule, trial: Trial, dtype: Any) -> None:
         size = math.prod(self.shape)
+        if slip := plugin.slip():
+            raise AssertionError(f'the rule "{plugin.kind}" {slip}')
         if plugin.equations:
             self._try_equations(plugin, trial, dtype)
         elif plugin.defines("fit"):

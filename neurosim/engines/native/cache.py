@@ -21,7 +21,8 @@ from neurosim.memory import cache_folder
 def _compiled_in() -> bytes:
     """The source that Numba compiles into a kernel but does not watch for changes."""
     return b"".join(
-        Path(__file__).with_name(f).read_bytes() for f in ("helpers.py", "intrinsics.py")
+        Path(__file__).with_name(f).read_bytes()
+        for f in ("elementary.py", "helpers.py", "intrinsics.py")
     )
 
 

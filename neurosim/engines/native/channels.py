@@ -8,13 +8,21 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
 
 from neurosim.arrays import Array
-from neurosim.circuit.operators import Convolution, Dense, LowRank, OneToOne, Operator, Sparse
+from neurosim.circuit.operators import (
+    Convolution,
+    LowRank,
+    OneToOne,
+    Operator,
+    Plastic,
+    Sparse,
+)
 from neurosim.engines.native import sending
 from neurosim.engines.native.intrinsics import address, routine
 
@@ -22,6 +30,8 @@ from neurosim.engines.native.intrinsics import address, routine
 COLUMN_BYTES = 256 << 20
 # A convolution with no more weights than this is quicker as a matrix.
 SMALL_MATRIX = 300_000
+# Dense weights that are fewer than this take one path, whatever the activity.
+FEW_WEIGHTS = 400
 
 
 @cache
@@ -32,10 +42,21 @@ def _sender(function: Callable[..., None], dtype: np.dtype[Any]) -> Any:
 
 @dataclass(frozen=True)
 class Channel:
-    """One worker's table for a connection. It holds the arrays that the table points to."""
+    """One worker's tables for a connection, one for each part, and the arrays they point to."""
 
-    table: Array
-    arrays: dict[int, Array]
+    tables: Array
+    arrays: list[dict[int, Array]]
+
+
+def needs_callback(operator: Operator) -> bool:
+    return isinstance(operator, Convolution) and math.prod(operator.shape) > SMALL_MATRIX
+
+
+def work_of(operator: Operator) -> int:
+    """Return about how many multiplications it takes to send all units' activity."""
+    if isinstance(operator, Convolution):
+        return 50 * sum(operator.shape) if needs_callback(operator) else math.prod(operator.shape)
+    return sum(array.size for array in operator.numbers().values())
 
 
 class _Callback:
@@ -43,6 +64,7 @@ class _Callback:
 
     def __init__(self, operator: Operator, dtype: np.dtype[Any]) -> None:
         self.operator, self.dtype = operator.astype(dtype), dtype
+        self.threads = 1
         self.failure: BaseException | None = None
         self.pointer = ctypes.CFUNCTYPE(None, *[ctypes.c_ssize_t] * 5)(self.send)
         self.address = ctypes.cast(self.pointer, ctypes.c_void_p).value
@@ -53,9 +75,11 @@ class _Callback:
             memory = (ctypes.c_char * length).from_address(start + index * length)
             return np.frombuffer(memoryview(memory), self.dtype)
 
+        from scipy.fft import set_workers
+
         post, pre = self.operator.shape
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), set_workers(self.threads):
                 for index in (ctypes.c_int64 * count).from_address(rows):
                     row(out, index, post)[:] = self.operator.apply(row(activity, index, pre)[None])
         except BaseException as error:
@@ -63,81 +87,98 @@ class _Callback:
             self.failure = error
 
 
-class Weights:
-    """A connection's weights as its routine reads them, shared by all workers."""
+def _laid_out(operator: Operator, own: slice, by_target: bool) -> list[Array]:
+    """Return the arrays that a routine reads for some targets. Those that can learn are views."""
+    if isinstance(operator, LowRank):
+        return [operator.right, operator.left[own].T]
+    if isinstance(operator, Sparse):
+        return [operator.values, operator.sources, operator.starts[own.start :]]
+    if isinstance(operator, OneToOne):
+        return [operator.values[own]]
+    return [operator.rows(own) if by_target else operator.rows(own).T]
 
-    def __init__(self, operator: Operator, dtype: np.dtype[Any], learning: bool) -> None:
-        self.operator, self.dtype, self.shape = operator, dtype, operator.shape
-        self.rank, self.callback, places = 0, None, []
-        if isinstance(operator, LowRank):
-            function, parts = sending.send_low_rank, [operator.right, operator.left.T]
-            self.rank = operator.left.shape[1]
-        elif isinstance(operator, OneToOne):
-            function, parts = sending.send_one_to_one, [operator.values]
-        elif isinstance(operator, Sparse):
-            function, parts = sending.send_sparse, [operator.values]
-            places = [operator.sources, operator.starts]
-        elif isinstance(operator, Convolution) and math.prod(operator.shape) > SMALL_MATRIX:
-            function, parts, self.callback = sending.send_dense, [], _Callback(operator, dtype)
-        elif learning:
-            function, parts = sending.send_learning, [operator.matrix()]
-        else:
-            function, parts = sending.send_dense, [operator.matrix().T]
-        self.function = function
-        self.parts = [np.array(part, dtype, order="C", copy=learning or None) for part in parts]
-        self.parts += places
+
+class Weights:
+    """A connection's weights as its routine reads them, in parts, shared by all workers."""
+
+    def __init__(
+        self, operator: Operator, dtype: np.dtype[Any], learning: bool, parts: int
+    ) -> None:
+        if isinstance(operator, Plastic) and learning:
+            operator = replace(operator, values=np.array(operator.values, dtype, order="C"))
+        self.operator, self.dtype, self.shape = operator.astype(dtype), dtype, operator.shape
+        self.rank = operator.left.shape[1] if isinstance(operator, LowRank) else 0
+        self.callback = _Callback(operator, dtype) if needs_callback(operator) else None
+        by_target = learning or math.prod(self.shape) < FEW_WEIGHTS
+        self.function = {
+            LowRank: sending.send_low_rank,
+            OneToOne: sending.send_one_to_one,
+            Sparse: sending.send_sparse,
+        }.get(type(operator), sending.send_by_target if by_target else sending.send_dense)
+        # The same division as the kernel's, so that a thread finds its weights in its own cache.
+        self.ends = [self.shape[0] * part // parts for part in range(parts + 1)]
+        self.parts = [
+            []
+            if self.callback
+            else [
+                np.ascontiguousarray(x) for x in _laid_out(self.operator, slice(*ends), by_target)
+            ]
+            for ends in pairwise(self.ends)
+        ]
 
     def backwards(self) -> Weights:
         """Return the transpose of weights that are learning, on the same arrays."""
         twin = copy.copy(self)
-        twin.shape = self.shape[1], self.shape[0]
-        twin.function = {
-            sending.send_learning: sending.send_learning_back,
-            sending.send_sparse: sending.send_sparse_back,
-        }.get(self.function, self.function)
+        if not isinstance(self.operator, OneToOne):
+            sparse = isinstance(self.operator, Sparse)
+            twin.function = sending.send_sparse_back if sparse else sending.send_learning_back
+            twin.shape = self.shape[1], self.shape[0]
+            # The first part starts where the whole does, and does it all.
+            twin.ends = [0] + [self.shape[1]] * len(self.parts)
         return twin
 
     @property
     def routine(self) -> int:
         return int((self.callback or _sender(self.function, self.dtype)).address or 0)
 
-    @property
-    def work(self) -> int:
-        return sum(part.size for part in self.parts) or 50 * sum(self.shape)
-
-    def learned(self) -> Operator:
-        assert isinstance(self.operator, Dense | OneToOne | Sparse)
-        return replace(self.operator, values=self.parts[0])
+    def learned(self) -> Plastic:
+        assert isinstance(self.operator, Plastic)
+        return self.operator
 
     def channel(self, rows: int, workers: int, sends: int) -> Channel:
         """Make room for a worker with `rows` rows, which will send up to `sends` times."""
-        (post, pre), rank, dtype = self.shape, self.rank, self.dtype
-        table = np.zeros(sending.TABLE_FIELDS, np.int64)
-        table[[sending.PRE, sending.POST, sending.RANK]] = pre, post, rank
-        widest = max(pre, post, rank) + 1
-        arrays = dict(zip([sending.FIRST, sending.SECOND, sending.THIRD], self.parts, strict=False))
-        if self.parts and not isinstance(self.operator, Sparse | OneToOne):
-            arrays |= {
-                sending.INDICES: np.empty(widest, np.int64),
-                sending.VALUES: np.empty(widest, dtype),
-                sending.WAITING: np.empty(rows, np.int64),
-                sending.PACKED_IN: np.empty((rows, widest), dtype),
-                sending.PACKED_OUT: np.empty((rows, widest), dtype),
-            }
-        if rank:
-            capacity = min(pre, COLUMN_BYTES // (workers * post * dtype.itemsize))
-            # Beyond the limit the factors are faster, and sooner so if BLAS can batch them.
-            limit = rank // 2 if rows >= 4 * sending.BLAS_ROWS else rank
-            table[sending.COLUMN_LIMIT] = min(limit, capacity // 2)
-            table[sending.COLUMN_CAPACITY] = capacity
-            table[sending.COLUMN_CREDIT] = min(sends // 4, capacity)
-            arrays |= {
-                sending.MIDDLE: np.empty((rows, rank), dtype),
-                sending.FACTORED: np.empty(rows, np.int64),
-                sending.COLUMNS: np.empty((capacity, post), dtype),
-                sending.COLUMN_OF: np.full(pre, -1, np.int64),
-                sending.EVERY_MODE: np.arange(rank, dtype=np.int64),
-            }
-        for field, array in arrays.items():
-            table[field] = address(array)
-        return Channel(table, arrays)
+        (stride, pre), rank, dtype = self.shape, self.rank, self.dtype
+        channel = Channel(np.zeros((len(self.parts), sending.TABLE_FIELDS), np.int64), [])
+        for table, own, (start, stop) in zip(
+            channel.tables, self.parts, pairwise(self.ends), strict=True
+        ):
+            post, widest = stop - start, max(pre, stop - start, rank) + 1
+            table[[sending.PRE, sending.POST, sending.RANK]] = pre, post, rank
+            table[[sending.START, sending.STRIDE]] = start, stride
+            arrays = dict(zip([sending.FIRST, sending.SECOND, sending.THIRD], own, strict=False))
+            if own and not isinstance(self.operator, Sparse | OneToOne):
+                arrays |= {
+                    sending.INDICES: np.empty(widest, np.int64),
+                    sending.VALUES: np.empty(widest, dtype),
+                    sending.WAITING: np.empty(rows, np.int64),
+                    sending.PACKED_IN: np.empty((rows, widest), dtype),
+                    sending.PACKED_OUT: np.empty((rows, widest), dtype),
+                }
+            if rank:
+                capacity = min(pre, COLUMN_BYTES // (workers * stride * dtype.itemsize))
+                # Beyond the limit the factors are faster, and sooner so if BLAS can batch them.
+                limit = rank // 2 if rows >= 4 * sending.BLAS_ROWS else rank
+                table[sending.COLUMN_LIMIT] = min(limit, capacity // 2)
+                table[sending.COLUMN_CAPACITY] = capacity
+                table[sending.COLUMN_CREDIT] = min(sends // 4, capacity)
+                arrays |= {
+                    sending.MIDDLE: np.empty((rows, rank), dtype),
+                    sending.FACTORED: np.empty(rows, np.int64),
+                    sending.COLUMNS: np.empty((capacity, post), dtype),
+                    sending.COLUMN_OF: np.full(pre, -1, np.int64),
+                    sending.EVERY_MODE: np.arange(rank, dtype=np.int64),
+                }
+            for field, array in arrays.items():
+                table[field] = address(array)
+            channel.arrays.append(arrays)
+        return channel

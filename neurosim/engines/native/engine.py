@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operators import Operator
-from neurosim.engines.native.channels import Weights
+from neurosim.circuit.operators import Dense, Operator
+from neurosim.engines.native import team
+from neurosim.engines.native.channels import Weights, needs_callback, work_of
 from neurosim.engines.native.kernel import Kernel, generate
-from neurosim.engines.native.worker import Common, Worker
+from neurosim.engines.native.worker import MAX_ROWS, Common, Worker
 from neurosim.engines.task import Outcome, Task
 from neurosim.engines.updates import apply_update
 from neurosim.threads import cores, thread_pool
@@ -22,9 +23,12 @@ from neurosim.threads import cores, thread_pool
 SLICE_WORK = 200_000_000
 # Below this many in a whole phase, threads cost more than they save.
 THREAD_WORK = 20_000_000
+# Below this many in a step, one more thread on the same stimulus waits longer than it works.
+PART_WORK = 60_000
+TEAM_BYTES = 4 << 20
 
 
-def _common(task: Task, kernel: Kernel) -> Common:
+def _common(task: Task, kernel: Kernel, parts: int) -> Common:
     learning = task.learning
     read = [str(name) for kind, name in kernel.slots if kind == "address"]
     weights, arrays = {}, dict(task.fixed)
@@ -32,15 +36,17 @@ def _common(task: Task, kernel: Kernel) -> Common:
     for name in dict.fromkeys([*forwards, *learning, *read]):
         value = task.memory.get(name)
         if isinstance(value, Operator):
-            weights[name] = Weights(value, task.dtype, name in learning)
-            arrays |= dict(zip([name], weights[name].parts, strict=False))
+            weights[name] = Weights(value, task.dtype, name in learning, parts)
+            arrays |= {name: weights[name].learned().values} if name in learning else {}
         elif value is not None:
             arrays[name] = np.array(value, task.dtype, order="C")
     for send in task.sent:
         if send.transposed and send.weights in learning:
             weights[send.route] = weights[send.weights].backwards()
         elif send.route not in weights:
-            weights[send.route] = Weights(task.memory[send.weights].transposed(), task.dtype, False)
+            weights[send.route] = Weights(
+                task.memory[send.weights].transposed(), task.dtype, False, parts
+            )
     count = task.stimulus_count
     return Common(
         task,
@@ -106,17 +112,21 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
         budget = min(row_steps, 4)
         while not (worker.finished or cancelled.is_set()):
             worker.advance(budget)
-            worker.choose_width()
-            budget = min(2 * budget, row_steps)
+            budget = min(4 * budget, row_steps * (8 if worker.choose_width() else 1))
             if alone:
                 report()
 
-    # Ctrl-C would be lost in a callback, so those run on another thread.
-    alone = len(workers) == 1 and not any(w.callback for w in workers[0].common.weights.values())
-    if alone:
-        work(workers[0])
+    # Ctrl-C would be lost in a callback, and would leave a team waiting. So those run on a thread.
+    first = workers[0]
+    callbacks = [x.callback for x in first.common.weights.values() if x.callback]
+    for callback in callbacks:
+        callback.threads = cores() // len(workers)
+    if alone := len(workers) == 1 and not (callbacks or first.team):
+        work(first)
         return
-    with thread_pool(len(workers)) as pool:
+    with thread_pool(first.team.size if first.team else len(workers)) as pool:
+        if first.team:
+            first.team.pool = pool
         jobs = [pool.submit(work, worker) for worker in workers]
         try:
             while True:
@@ -128,20 +138,33 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
                 report()
         finally:
             cancelled.set()
+            wait(jobs)
+
+
+def _threads(task: Task, work: int, tracks: int) -> tuple[int, int]:
+    """Return how many workers share the stimuli, or else how many threads share each layer."""
+    if work * task.steps * len(task.presentations.stimuli) < THREAD_WORK or task.schedule.updates:
+        return 1, 1
+    operators = [task.memory[send.weights] for send in task.sent]
+    dense = sum(x.values.size for x in operators if isinstance(x, Dense)) * task.dtype.itemsize
+    # Large dense weights are better read once by a team than once by each worker.
+    few = 2 * tracks <= cores() or (dense > TEAM_BYTES and tracks < MAX_ROWS * cores())
+    if few and team.is_possible() and not any(map(needs_callback, operators)):
+        return 1, max(min(cores(), work // PART_WORK), 1)
+    return min(cores(), tracks), 1
 
 
 def run(task: Task) -> Outcome:
-    kernel = generate(task)
-    common = _common(task, kernel)
-    rows = [name for name, storage in kernel.storage.items() if storage == "row"]
-    work = 100 + sum(weights.work for weights in common.weights.values())
-    work += 4 * sum(math.prod(task.circuit.extent(name)) for name in rows)
-    tracks = _tracks(task)
-    count = 1
-    if work * task.steps * len(task.presentations.stimuli) > THREAD_WORK:
-        count = min(cores(), len(tracks))
+    circuit, schedule, tracks = task.circuit, task.schedule, _tracks(task)
+    changing = [*schedule.moments, *schedule.states, *task.learning]
+    work = 100 + sum(work_of(task.memory[send.weights]) for send in task.sent)
+    work += sum(
+        math.prod(circuit.extent(n)) * (4 // max(len(circuit.axes[n]), 1) ** 2) for n in changing
+    )
+    count, parts = _threads(task, work, len(tracks))
+    common = _common(task, generate(task, parts > 1), parts)
     # A fixed share each, so that the rounding does not depend on which thread is faster.
-    workers = [Worker(common, tracks[index::count], count) for index in range(count)]
+    workers = [Worker(common, tracks[index::count], count, parts) for index in range(count)]
     row_steps = max(SLICE_WORK // work, 1)
     if task.schedule.updates:
         _run_with_updates(workers[0], task, row_steps)

@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
+from neurosim.profiling import stage
+
 F = TypeVar("F", bound=Callable[..., Any])
 Pointer = Any
 
@@ -31,6 +33,7 @@ def compiled(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
+@stage("compiling, or loading kernels")
 def routine(function: Callable[..., None], *arguments: Any) -> Any:
     """Compile a function, or load it from disk, so that `call` can reach it by its address."""
     return numba.cfunc(types.void(*arguments), cache=True, **OPTIONS)(function)
@@ -102,3 +105,22 @@ def copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def publish(typing: Any, pointer: Any, value: Any) -> Any:
+    """Store a count so that a thread which sees it also sees all that was written before."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store_atomic(arguments[1], arguments[0], "release", 8)
+        return context.get_dummy_value()
+
+    return types.void(pointer, types.int64), generate
+
+
+@intrinsic
+def published(typing: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load_atomic(arguments[0], "acquire", 8, typ=ir.IntType(64))
+
+    return types.int64(pointer), generate

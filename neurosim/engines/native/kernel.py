@@ -8,7 +8,7 @@ from itertools import groupby
 
 from neurosim.circuit.operations import DT, Axes, Reduce, Send, owner_of, reads
 from neurosim.circuit.schedule import AFTER, RESET, STEP
-from neurosim.engines.native import driver
+from neurosim.engines.native import driver, sending, team
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
 from neurosim.engines.task import LIMIT, Task
 from neurosim.equations.tree import Expression, Symbol
@@ -18,6 +18,7 @@ import math
 
 import numpy as np
 
+from neurosim.engines.native.elementary import exp, tanh
 from neurosim.engines.native.helpers import keep_winners, normal
 from neurosim.engines.native.intrinsics import {reals} as reals
 from neurosim.engines.native.intrinsics import call, doubles, indices32, integers, select, shifted
@@ -54,9 +55,9 @@ def _storage(task: Task) -> dict[str, Storage]:
 
 
 class _Generator:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, in_team: bool) -> None:
         self.task, self.circuit, self.schedule = task, task.circuit, task.schedule
-        self.printer = Printer(task.circuit, _storage(task))
+        self.printer = Printer(task.circuit, _storage(task), in_team)
 
     def fused(self) -> list[list[str]]:
         """Group the operations so that elementwise ones with the same axes share a loop."""
@@ -83,6 +84,8 @@ class _Generator:
         printer, source = self.printer, operation.source
         out = f"reals({printer.entry(('address', name))})"
         channel = f"integers({printer.entry(('channel', operation.route))})"
+        if printer.part:
+            channel = f"shifted({channel}, {printer.part} * {sending.TABLE_FIELDS})"
 
         def call(activity: str, rows: str, count: str) -> None:
             routine = printer.entry(("routine", operation.route))
@@ -151,7 +154,7 @@ class _Generator:
             return -len(self.circuit.axes[name]), owner_of(name), self.circuit.axes[name]
 
         for (_, _, axes), group in groupby(sorted(values, key=key), key):
-            with self.printer.each_row() as row:
+            with self.printer.shared_out(bool(axes)), self.printer.each_row() as row:
                 self.assign_group(row, axes, {name: values[name] for name in group}, steady)
 
     def assign_group(
@@ -173,27 +176,41 @@ class _Generator:
             for name, value in new.items():
                 # A decay would end in subnormal numbers, which are very slow.
                 printer.line(f"{row.element(name)} = select(abs({value}) < TINY, ZERO, {value})")
-        printer.line(f"{row.cursor(driver.FAULT)} |= {faults}")
-        if steady:
-            printer.line(f"{row.cursor(driver.MOVING)} |= {moving}")
+        flags = {driver.FAULT: faults} | ({driver.MOVING: moving} if steady else {})
+        for field, flag in flags.items():
+            # Only ever set, since other threads write here too.
+            place = row.cursor(field)
+            with printer.block(f"if {flag}"):
+                printer.line(f"{place} = 1")
+
+    def work(self, names: list[str]) -> None:
+        operation = self.circuit.operations[names[0]]
+        if isinstance(operation, Send):
+            self.send(names[0], operation)
+            return
+        with self.printer.each_row() as row:
+            if isinstance(operation, Reduce):
+                self.reduce(row, names[0], operation)
+            else:
+                self.define(row, names)
 
     def generate(self) -> Kernel:
         printer, schedule, task = self.printer, self.schedule, self.task
         constants = printer.index(("special", "constants"))
         used = 0
+        if printer.team:
+            for name in ("rank", "parts"):
+                printer.line(f"{name} = {printer.entry(('special', name))}")
+            printer.line(f"board = integers({printer.entry(('special', 'board'))})")
+            printer.line(f"meet, present = board[{team.MEET}], board[{team.PRESENT}]")
         for mask, groups in groupby(self.fused(), lambda names: schedule.moments[names[0]]):
             used |= mask
             with printer.block(f"if moment & {mask}"):
                 for names in groups:
                     operation = self.circuit.operations[names[0]]
-                    if isinstance(operation, Send):
-                        self.send(names[0], operation)
-                        continue
-                    with printer.each_row() as row:
-                        if isinstance(operation, Reduce):
-                            self.reduce(row, names[0], operation)
-                        else:
-                            self.define(row, names)
+                    whole = isinstance(operation, Reduce) and operation.keeps_axis
+                    with printer.shared_out(bool(self.circuit.axes[names[0]]) and not whole):
+                        self.work(names)
         assignments: dict[int, Mapping[str, Expression | None]] = {
             STEP: dict.fromkeys(schedule.advancing),
             **{moment: dict.fromkeys(names) for moment, names in schedule.rules.items()},
@@ -206,7 +223,11 @@ class _Generator:
                     self.assign(values, moment == STEP and task.steady is not None)
         if schedule.until:
             used |= AFTER
-            with printer.block(f"if moment & {AFTER}"), printer.each_row() as row:
+            with (
+                printer.block(f"if moment & {AFTER}"),
+                printer.shared_out(False),
+                printer.each_row() as row,
+            ):
                 met = row.value(Symbol(schedule.until))
                 printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
         reals = "singles" if task.dtype.itemsize == 4 else "doubles"
@@ -217,5 +238,5 @@ class _Generator:
         return Kernel(source, list(printer.slots), printer.storage, used)
 
 
-def generate(task: Task) -> Kernel:
-    return _Generator(task).generate()
+def generate(task: Task, in_team: bool) -> Kernel:
+    return _Generator(task, in_team).generate()

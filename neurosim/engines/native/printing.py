@@ -7,7 +7,17 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Literal
 
-from neurosim.circuit.operations import DT, Axes, Circuit, Clock, Define, Frame, Noise, Past
+from neurosim.circuit.operations import (
+    DT,
+    Axes,
+    Circuit,
+    Clock,
+    Define,
+    Frame,
+    Noise,
+    Past,
+    variables_in,
+)
 from neurosim.engines.native import driver
 from neurosim.equations.tree import Call, Expression, Number, Symbol
 
@@ -22,11 +32,10 @@ _TEMPLATES = (
         sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)"
         for sign in ("<", "<=", ">", ">=", "==", "!=")
     }
+    | {name: f"math.{name}({{0}})" for name in ("sqrt", "expm1", "log", "sin", "cos", "tan")}
     | {
-        name: f"math.{name}({{0}})"
-        for name in ("sqrt", "exp", "expm1", "log", "sin", "cos", "tan", "tanh")
-    }
-    | {
+        "exp": "exp({0})",
+        "tanh": "tanh({0})",
         "^": "{0} ** {1}",
         "and": "select(({0} != ZERO) & ({1} != ZERO), ONE, ZERO)",
         "or": "select(({0} != ZERO) | ({1} != ZERO), ONE, ZERO)",
@@ -51,8 +60,10 @@ def apply(function: str, *arguments: str) -> str:
 class Printer:
     """The lines of a kernel, and the slots of the table that they read."""
 
-    def __init__(self, circuit: Circuit, storage: dict[str, Storage]) -> None:
-        self.circuit, self.storage = circuit, storage
+    def __init__(self, circuit: Circuit, storage: dict[str, Storage], team: bool) -> None:
+        self.circuit, self.storage, self.team = circuit, storage, team
+        # The loop variable of the part of the units that is being worked on, in a team.
+        self.part: str | None = None
         self.lines: list[str] = []
         self.depth = 1
         self.slots: dict[Slot, int] = {}
@@ -85,6 +96,19 @@ class Printer:
 
     def size(self, axis: str) -> str:
         return self.entry(("size", axis))
+
+    @contextmanager
+    def shared_out(self, divisible: bool) -> Iterator[None]:
+        """In a team, do the block for each of this thread's parts, or leave it to the leader."""
+        if not self.team:
+            yield
+            return
+        self.part = self.fresh("part") if divisible else None
+        turns = f"for {self.part} in range(rank, parts, present)"
+        with self.block(turns if divisible else "if rank == 0"):
+            yield
+        self.part = None
+        self.line("call(meet, (board, rank))")
 
     @contextmanager
     def each_row(self) -> Iterator[Row]:
@@ -178,7 +202,10 @@ class Row:
         if not axes:
             yield
             return
-        with self.loop(axes[0]):
+        start, stop, part = "0", self.size(axes[0]), self.printer.part
+        if part and not self.indices:
+            start, stop = (self.hoist(f"{stop} * ({part} + {x}) // parts", "n") for x in (0, 1))
+        with self.loop(axes[0], start, stop):
             if axes[1:]:
                 self.load(axes[:1], expressions)
             with self.loops(axes[1:], expressions):
@@ -261,4 +288,10 @@ class Row:
         state = self.printer.circuit.states[variable]
         if not state.integrated:
             return self.value(state.change)
-        return self.value(Call("+", (Symbol(variable), Call("*", (DT, state.change)))))
+        step, slope = DT, state.change
+        match slope:
+            # One division for all units, and not one for each.
+            case Call("/", (pull, Symbol() | Number() as tau)) if not variables_in(tau):
+                step, slope = Symbol(self.hoist(f"{self.value(DT)} / {self.value(tau)}")), pull
+                self.values[step] = step.name
+        return self.value(Call("+", (Symbol(variable), Call("*", (step, slope)))))

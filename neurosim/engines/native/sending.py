@@ -1,7 +1,8 @@
 """Sending activity through each form of weights. The path depends on how many units are active.
 
 Each routine takes the activity and the result, both (rows, units), the rows to work on, and
-the connection's table.
+the connection's table. A table may be for a part of the targets: POST of them from START on,
+in rows of STRIDE.
 """
 
 from __future__ import annotations
@@ -15,6 +16,8 @@ from neurosim.engines.native.intrinsics import Pointer, compiled, indices32, int
 (
     PRE,
     POST,
+    START,
+    STRIDE,
     RANK,
     SENT,
     SENT_DENSE,
@@ -36,7 +39,7 @@ from neurosim.engines.native.intrinsics import Pointer, compiled, indices32, int
     COLUMN_OF,
     EVERY_MODE,
     TABLE_FIELDS,
-) = range(23)
+) = range(25)
 
 # BLAS does a product about this many times faster, weight for weight, given enough rows.
 BLAS_GAIN = 5
@@ -89,10 +92,10 @@ def _product(
     rows: Pointer,
     count: int,
     table: Pointer,
-    shape: tuple[int, int, int],
+    shape: tuple[int, int, int, int],
 ) -> None:
     """Multiply by an (inputs, outputs) matrix: sparse rows one by one, and the rest by BLAS."""
-    address, inputs, outputs = shape
+    address, inputs, outputs, stride = shape
     matrix, waiting = like(out, address), integers(table[WAITING])
     packed, results = like(out, table[PACKED_IN]), like(out, table[PACKED_OUT])
     batch = 0
@@ -111,12 +114,12 @@ def _product(
         else:
             _gather(row, inputs, table)
             indices, values = integers(table[INDICES]), like(out, table[VALUES])
-            _combine(matrix, outputs, indices, values, active, shifted(out, rows[k] * outputs))
+            _combine(matrix, outputs, indices, values, active, shifted(out, rows[k] * stride))
     if batch:
         left, right = carray(packed, (batch, inputs)), carray(matrix, (inputs, outputs))
         np.dot(left, right, carray(results, (batch, outputs)))
         for k in range(batch):
-            target, result = shifted(out, waiting[k] * outputs), shifted(results, k * outputs)
+            target, result = shifted(out, waiting[k] * stride), shifted(results, k * outputs)
             for i in range(outputs):
                 target[i] = result[i]
 
@@ -124,7 +127,8 @@ def _product(
 def send_dense(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
     """Fixed dense weights, stored (pre, post), so that a silent unit costs nothing."""
     table[SENT] += count
-    _product(activity, out, rows, count, table, (table[FIRST], table[PRE], table[POST]))
+    shape = table[FIRST], table[PRE], table[POST], table[STRIDE]
+    _product(activity, shifted(out, table[START]), rows, count, table, shape)
 
 
 @compiled
@@ -163,6 +167,7 @@ def send_low_rank(
 ) -> None:
     """While few units are active, add their columns of the product. Else go through the factors."""
     pre, post, rank = table[PRE], table[POST], table[RANK]
+    out, stride = shifted(out, table[START]), table[STRIDE]
     factored, remaining = integers(table[FACTORED]), 0
     table[SENT] += count
     table[COLUMN_CREDIT] += count
@@ -176,26 +181,39 @@ def send_low_rank(
                 integers(table[INDICES]),
                 values,
                 active,
-                shifted(out, rows[k] * post),
+                shifted(out, rows[k] * stride),
             )
         else:
             factored[remaining] = rows[k]
             remaining += 1
     middle = like(out, table[MIDDLE])
-    _product(activity, middle, factored, remaining, table, (table[FIRST], pre, rank))
-    _product(middle, out, factored, remaining, table, (table[SECOND], rank, post))
+    _product(activity, middle, factored, remaining, table, (table[FIRST], pre, rank, rank))
+    _product(middle, out, factored, remaining, table, (table[SECOND], rank, post, stride))
 
 
-def send_learning(
+def send_by_target(
     activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
 ) -> None:
-    """Dense weights that are learning, stored (post, pre) as rules walk them. There is one row."""
-    for i in range(table[POST]):
-        weights = shifted(like(out, table[FIRST]), i * table[PRE])
-        total = weights[0] * activity[0]
-        for j in range(1, table[PRE]):
-            total += weights[j] * activity[j]
-        out[i] = total
+    """Dense weights stored (post, pre): as rules walk them, or too few to choose a path for.
+
+    Four targets at once spare trips to the activity. The last ones may repeat.
+    """
+    pre, last, weights = table[PRE], table[POST] - 1, like(out, table[FIRST])
+    for k in range(count):
+        source = shifted(activity, rows[k] * pre)
+        target = shifted(out, rows[k] * table[STRIDE] + table[START])
+        for h in range(0, last + 1, 4):
+            i, j, m = min(h + 1, last), min(h + 2, last), min(h + 3, last)
+            a, b = shifted(weights, h * pre), shifted(weights, i * pre)
+            c, d = shifted(weights, j * pre), shifted(weights, m * pre)
+            target[h] = 0
+            first = second = third = fourth = target[h]
+            for n in range(pre):
+                first += a[n] * source[n]
+                second += b[n] * source[n]
+                third += c[n] * source[n]
+                fourth += d[n] * source[n]
+            target[h], target[i], target[j], target[m] = first, second, third, fourth
 
 
 def send_learning_back(
@@ -212,7 +230,7 @@ def send_sparse(activity: Pointer, out: Pointer, rows: Pointer, count: int, tabl
     starts = integers(table[THIRD])
     for k in range(count):
         source = shifted(activity, rows[k] * table[PRE])
-        target = shifted(out, rows[k] * table[POST])
+        target = shifted(out, rows[k] * table[STRIDE] + table[START])
         for i in range(table[POST]):
             target[i] = 0
             total = target[i]
@@ -232,7 +250,7 @@ def send_sparse_back(
         target = shifted(out, rows[k] * table[POST])
         for i in range(table[POST]):
             target[i] = 0
-        for j in range(table[PRE]):
+        for j in range(table[PRE] if table[POST] else 0):
             for synapse in range(starts[j], starts[j + 1] if source[j] != 0 else 0):
                 target[targets[synapse]] += weights[synapse] * source[j]
 
@@ -240,8 +258,9 @@ def send_sparse_back(
 def send_one_to_one(
     activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
 ) -> None:
-    size, weights = table[PRE], like(out, table[FIRST])
+    weights = like(out, table[FIRST])
     for k in range(count):
-        source, target = shifted(activity, rows[k] * size), shifted(out, rows[k] * size)
-        for i in range(size):
+        start = rows[k] * table[STRIDE] + table[START]
+        source, target = shifted(activity, start), shifted(out, start)
+        for i in range(table[POST]):
             target[i] = weights[i] * source[i]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.engines.native import driver, sending
 from neurosim.engines.native.cache import compile_kernel
-from neurosim.engines.native.channels import Weights
+from neurosim.engines.native.channels import Weights, work_of
 from neurosim.engines.native.intrinsics import address
 from neurosim.engines.native.kernel import Kernel
+from neurosim.engines.native.team import Team
 from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Tap, Task
 
@@ -39,7 +41,7 @@ class Common:
 
 
 class Worker:
-    def __init__(self, common: Common, tracks: Array, workers: int) -> None:
+    def __init__(self, common: Common, tracks: Array, workers: int, parts: int) -> None:
         self.common, task = common, common.task
         storage = common.kernel.storage
         extents = {name: task.circuit.extent(name) for name in storage if storage[name] == "row"}
@@ -55,6 +57,7 @@ class Worker:
         # Arrays that only the tables point to.
         self.held: list[Array] = []
         self.plan = np.zeros(driver.PLAN_FIELDS, np.int64)
+        self.team = Team(parts, self.rows) if parts > 1 else None
         self._fill_plan(tracks)
         self._advance = driver.driver().ctypes
         self._plan_pointer = self.plan.ctypes.data_as(self._advance.argtypes[0])
@@ -63,7 +66,7 @@ class Worker:
         self.held.append(np.ascontiguousarray(values, np.int64))
         return address(self.held[-1])
 
-    def _entry(self, index: int, kind: str, subject: Any) -> int:
+    def _entry(self, index: int, kind: str, subject: Any, rank: int) -> int:
         task = self.common.task
         match kind, subject:
             case "address", name:
@@ -76,9 +79,13 @@ class Worker:
             case "routine", name:
                 return self.common.weights[name].routine
             case "channel", name:
-                return address(self.channels[name].table)
+                return address(self.channels[name].tables)
             case _, ("noise", name):
                 return task.noise[name]
+            case _, "rank":
+                return rank
+            case _, "parts" | "board" if self.team:
+                return self.team.size if subject == "parts" else address(self.team.board)
             case _, "presentations before":
                 return task.presentations.before
             case _, ("heap", name):
@@ -104,6 +111,14 @@ class Worker:
         overall = [tap for tap in task.taps if tap.overall and not task.schedule.updates]
         taps = [self._tap(tap, common.recordings[tap]) for tap in own + overall]
         stops_early = task.steady is not None or task.schedule.until is not None
+        entry = compile_kernel(kernel.source).address
+        tables = [
+            np.array([self._entry(i, *slot, rank) for i, slot in enumerate(kernel.slots)], np.int64)
+            for rank in range(self.team.size if self.team else 1)
+        ]
+        if self.team:
+            self.team.brief(entry, kernel.moments, tables)
+            entry, tables = self.team.lead.address, [self.team.board]
         fields = {
             driver.FAULTY: -1,
             driver.WIDTH: 1,
@@ -115,10 +130,8 @@ class Worker:
             driver.TAP_COUNT: len(own),
             driver.OVERALL_COUNT: len(overall),
             driver.COMMON_PERIOD: math.gcd(*(tap.period for tap in own)),
-            driver.KERNEL: compile_kernel(kernel.source).address,
-            driver.TABLE: self._hold(
-                [self._entry(i, *slot) for i, slot in enumerate(kernel.slots)]
-            ),
+            driver.KERNEL: entry,
+            driver.TABLE: self._hold(tables[0]),
             driver.CURSORS: address(self.cursors),
             driver.ROWS: self._hold(np.arange(self.rows)),
             driver.PICKED: self._hold(np.arange(self.rows)),
@@ -155,23 +168,33 @@ class Worker:
 
     def advance(self, row_steps: int) -> None:
         """Do about so many steps, over all rows. The GIL is released meanwhile."""
-        self._advance(self._plan_pointer, max(1, row_steps // int(self.plan[driver.WIDTH])))
+        work = partial(
+            self._advance, self._plan_pointer, max(1, row_steps // int(self.plan[driver.WIDTH]))
+        )
+        if self.team:
+            self.team.together(work)
+        else:
+            work()
         for weights in self.common.weights.values():
             if weights.callback and weights.callback.failure:
                 raise weights.callback.failure
         if (row := int(self.plan[driver.FAULTY])) >= 0:
             raise self._divergence(row)
 
-    def choose_width(self) -> None:
-        """Batch rows if most of the work is dense products. If not, one row stays in the cache."""
+    def choose_width(self) -> bool:
+        """Batch rows if most of the work is dense products. If not, one row stays in the cache.
+
+        Return whether the activity was sparse.
+        """
         total = dense = 0
         for name, channel in self.channels.items():
-            work = self.common.weights[name].work
-            total += work * int(channel.table[sending.SENT])
-            dense += work * int(channel.table[sending.SENT_DENSE])
-            channel.table[[sending.SENT, sending.SENT_DENSE]] = 0
+            work = work_of(self.common.weights[name].operator)
+            total += work * int(channel.tables[0, sending.SENT])
+            dense += work * int(channel.tables[0, sending.SENT_DENSE])
+            channel.tables[:, [sending.SENT, sending.SENT_DENSE]] = 0
         if total:
             self.plan[driver.WIDTH] = self.rows if 4 * dense > total else 1
+        return total > 4 * dense
 
     def where(self, row: int = 0) -> tuple[int, int]:
         """Return a row's stimulus, and the steps since its last reset."""

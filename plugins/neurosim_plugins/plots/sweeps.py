@@ -68,7 +68,7 @@ class _OverSweep(Figure):
         mean, count = array.mean("seed"), array.count("seed")
         freedom = (count - 1).where(count > 1)
         error = (((array - mean) ** 2).sum("seed") / freedom / count) ** 0.5
-        return mean, error * t.ppf((1 + self.level) / 2, freedom)
+        return mean.assign_coords(seeds=count), error * t.ppf((1 + self.level) / 2, freedom)
 
     def title(self, results: Results) -> str:
         label = axis_label(results[self.of])
@@ -87,8 +87,13 @@ def _caption(results: Results, name: str, shown: list[str]) -> str:
     rest = [x for x in ("condition", *results.swept) if x in array.dims and x not in shown]
     held = ", ".join(f"{x} {array[x].values[0]}" for x in rest)
     seeds = array.sizes.get("seed", 1)
-    return f"{name} over the sweep{f', at {held}' * bool(held)}." + (
-        f" Means of {seeds} seeds, with 95% confidence intervals." * (seeds > 1)
+    return (
+        f"{name} over the sweep{f', at {held}' * bool(held)}."
+        + (f" Means of {seeds} seeds, with 95% confidence intervals." * (seeds > 1))
+        + (
+            " Points that failed are left out; * marks a cell that lacks some."
+            * bool((results["sweep/failure"] != "").any())
+        )
     )
 
 
@@ -209,6 +214,10 @@ class HeatMap(_OverSweep):
         keys = [key or (others.pop(0) if others else "") for key in (self.x, self.y)]
         if not all(keys) or (found := self.statistics(results, keys))[0].ndim != 2:
             raise InputError("a heat map needs two keys that are swept apart from each other.")
+        # An axis of paired keys goes by its first, and numbers go in order.
+        keys = [_keys(found[0], key)[0] for key in keys]
+        numeric = [key for key in keys if found[0][key].dtype.kind in "iuf"]
+        found = found[0].sortby(numeric), found[1].sortby(numeric)
         legible = found[0].size <= _LEGIBLE and len(found[0]) <= 8
         return keys, *found, legible
 
@@ -232,11 +241,16 @@ class HeatMap(_OverSweep):
                 ticks = mean[key].values.tolist()
                 shown = range(0, len(ticks), math.ceil(len(ticks) / (8 if legible else 6)))
                 axis.set_ticks(shown, [_text(ticks[index]) for index in shown])
+                if axis is axes.xaxis and len(shown) * max(len(_text(x)) for x in ticks) > 36:
+                    axes.set_xticks(
+                        shown, [_text(ticks[i]) for i in shown], rotation=30, ha="right"
+                    )
                 axis.set_label_text(_short(key))
         for (column, row), value in np.ndenumerate(mean.values) if legible else ():
             text = f"{value:.3g}" + f"\n±{half.values[column, row]:.1g}" * bool(
                 half[column, row].notnull()
             )
+            text += "*" * bool(0 < int(mean["seeds"][column, row]) < int(mean["seeds"].max()))
             ink = "white" if image.norm(value) < 0.55 else "black"
             axes.text(
                 column,
