@@ -196,13 +196,14 @@ def send_by_target(
 ) -> None:
     """Dense weights stored (post, pre): as rules walk them, or too few to choose a path for.
 
-    Four targets at once spare trips to the activity. The last ones may repeat.
+    Four targets at once spare trips to the activity. The last ones may repeat. It goes against a
+    rule's direction, so that each starts on what the other has left in the cache.
     """
     pre, last, weights = table[PRE], table[POST] - 1, like(out, table[FIRST])
     for k in range(count):
         source = shifted(activity, rows[k] * pre)
         target = shifted(out, rows[k] * table[STRIDE] + table[START])
-        for h in range(0, last + 1, 4):
+        for h in range(last - last % 4, -1, -4):
             i, j, m = min(h + 1, last), min(h + 2, last), min(h + 3, last)
             a, b = shifted(weights, h * pre), shifted(weights, i * pre)
             c, d = shifted(weights, j * pre), shifted(weights, m * pre)
