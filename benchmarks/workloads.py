@@ -71,7 +71,7 @@ def learning(folder, quick):
     patterns = rng.random((people, 1, inputs)) ** 8 + 0.2 * rng.random((people, views, inputs))
     patterns /= np.linalg.norm(patterns, axis=2, keepdims=True)
     weights = rng.random((units, inputs))
-    save(folder, patterns=patterns, weights=weights / weights.sum(axis=1, keepdims=True))
+    save(folder, patterns=patterns)
     identity, pose = np.indices((people, views)).reshape(2, -1)
     np.savez(
         folder / "views.npz", images=patterns.reshape(-1, inputs), identity=identity, pose=pose
@@ -82,6 +82,9 @@ def learning(folder, quick):
         ("BCM", "bcm_learning", {"eta": 0.002, "memory": 50}),
     ]
     for rule, task, settings in rules:
+        # The trace rule keeps a unit's sum at one, and the others suit a length of one.
+        order = 1 if rule == "trace" else 2
+        save(folder, weights=weights / np.linalg.norm(weights, order, axis=1, keepdims=True))
         for precision, epochs in [("single", 200), ("double", 100)]:
             epochs = 3 if quick else epochs
             label = f"W2, {rule} rule, {epochs * people * views:,} presentations"
@@ -209,8 +212,7 @@ def field(folder, quick):
 
 def startup(folder, quick):
     save_tanh_network(folder, 10, 1)
-    peers = [Contender(name, "from_start", options={"on": name}) for name in ("JAX", "Nengo")]
-    peers.append(Contender("Brian2", "from_start", options={"on": "Brian2"}))
+    peers = [Contender(x, "from_start", options={"on": x}) for x in ("JAX", "Nengo", "Brian2")]
     for label, cached in [("W4, first run", False), ("W4, later runs", True)]:
         yield Case(label, "startup", folder, "double", 100, peers, {"tau": 20, "cached": cached})
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ANNarchy
 import numpy as np
+from platformdirs import user_cache_path
 
 from contenders import LFA_INHIBITION, LFA_STEP, LFA_THRESHOLD
 
@@ -28,7 +29,9 @@ def lfa_network(case, steps):
     inward, outward = network.connect(cortex, modes, "exc"), network.connect(modes, cortex, "inh")
     inward.from_matrix(np.ascontiguousarray(basis.T), storage_format="dense")
     outward.from_matrix(basis, storage_format="dense")
-    network.compile(directory=str(case.folder / "annarchy"), silent=True)
+    # A lasting folder spares later runs the build.
+    build = user_cache_path("neurosim-benchmarks", ensure_exists=True) / f"annarchy-{len(basis)}"
+    network.compile(directory=str(build), silent=True)
     cortex.drive = case.array("drives")[0]
 
     def run():
