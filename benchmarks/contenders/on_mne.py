@@ -11,7 +11,7 @@ def ica(case, components):
         centred = images - images.mean(axis=1, keepdims=True)
         leading = np.linalg.svd(centred.T, full_matrices=False)[0][:, :components]
         sphered = 2 * np.sqrt(len(leading)) * leading
-        unmixing = infomax(sphered, extended=False, use_bias=False, random_state=0, verbose="error")
+        unmixing = infomax(sphered, extended=False, use_bias=False, rng=0, verbose="error")
         return unmixing @ sphered.T
 
     return run
