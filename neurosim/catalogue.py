@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import inspect
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from neurosim.formula import Formula
 from neurosim.hooks import registry
 from neurosim.kinds import CATEGORIES, Plugin, Readout
 from neurosim.plugin_code import origin_of
+from neurosim.spec.fields import meanings
 
 _BORROWED = [["of", "required", "The other connection."]]
 
@@ -62,12 +64,12 @@ _OWN = [
 ]
 
 
-def _entry(plugin: type[Plugin]) -> Entry:
+def _entry(plugin: type[Plugin], detailed: bool) -> Entry:
     settings, outputs = [], []
-    for name, field in plugin.model_fields.items():
+    for name, meaning in meanings(plugin).items() if detailed else ():
+        field = plugin.model_fields[name]
         value = field.get_default(call_default_factory=True)
         default = str(value) if isinstance(value, Formula) else json.dumps(value, default=str)
-        meaning = " ".join((field.description or "").split())
         settings.append(
             [field.alias or name, "required" if field.is_required() else default, meaning]
         )
@@ -92,9 +94,10 @@ def _entry(plugin: type[Plugin]) -> Entry:
     )
 
 
-def entries() -> list[Entry]:
+def entries(detailed: Callable[[str], bool] = lambda kind: True) -> list[Entry]:
+    """Settings are slow to read, so only the kinds that are `detailed` have theirs."""
     order = [base.category for base in CATEGORIES]
-    found = [*_OWN, *map(_entry, registry().classes())]
+    found = [*_OWN, *(_entry(x, detailed(x.kind)) for x in registry().classes())]
     return sorted(found, key=lambda entry: (order.index(entry.category), entry.kind))
 
 

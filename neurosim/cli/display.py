@@ -155,7 +155,7 @@ def show_catalogue() -> None:
             shelf.capitalize(),
             [(n, str(first_value(f, key)).split(". ")[0].strip()) for n, f in files],
         )
-    entries = catalogue.entries()
+    entries = catalogue.entries(lambda _: False)
     for category in dict.fromkeys(entry.category for entry in entries):
         rows = [
             (x.kind, x.summary + f" From {x.origin}." * (x.origin.split(".")[0] not in _BUILT_IN))
@@ -174,7 +174,7 @@ def show_failures(only_files: bool = False) -> None:
 
 
 def show_plugin(kind: str) -> None:
-    entries = catalogue.entries()
+    entries = catalogue.entries(kind.__eq__)
     if not (found := [entry for entry in entries if entry.kind == kind]):
         show_failures()
         raise InputError(f'there is no plugin "{kind}".{suggest(kind, [x.kind for x in entries])}')

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import ast
+import inspect
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
@@ -35,7 +40,6 @@ class Spec(BaseModel):
         extra="forbid",
         defer_build=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
     )
 
@@ -58,6 +62,20 @@ class Spec(BaseModel):
         if cls.shorthand and not isinstance(value, Mapping | cls):
             value = {cls.shorthand: value}
         return cls.arrange(value) if isinstance(value, Mapping) else value
+
+
+def meanings(spec: type[Spec]) -> dict[str, str]:
+    """Return the docstring under each field. Pydantic would read them all at every start."""
+    found = {}
+    for base in reversed([base for base in spec.__mro__ if issubclass(base, Spec)]):
+        # A class from an interactive prompt has no source.
+        with suppress(OSError, TypeError, SyntaxError):
+            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
+            for pair in pairwise(getattr(definition, "body", [])):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[name] = " ".join(text.split())
+    return {name: x.description or found.get(name, "") for name, x in spec.model_fields.items()}
 
 
 def refuse_unknown(settings: Mapping[str, Any], known: list[str]) -> None:

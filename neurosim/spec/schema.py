@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from neurosim.hooks import registry
 from neurosim.spec.experiment import Experiment, FigureSpec, Panel
-from neurosim.spec.fields import Spec
+from neurosim.spec.fields import Spec, meanings
 from neurosim.spec.model import Model, WeightsSpec
 from neurosim.spec.slots import Slot
 
@@ -45,7 +45,7 @@ class _Writer:
         return {"type": "null"} if annotation is type(None) else {}
 
     def settings(self, spec: type[Spec]) -> Schema:
-        found = {}
+        found, described = {}, meanings(spec)
         for name, field in spec.model_fields.items():
             own = self.value(field.annotation)
             # Such a field may take words of its own.
@@ -54,7 +54,7 @@ class _Writer:
             if isinstance(field.default, str | int | float):
                 own = own | {"default": field.default}
             found[field.alias or name] = own | (
-                {"description": field.description} if field.description else {}
+                {"description": described[name]} if described[name] else {}
             )
         found.pop("plugin", None)
         return found
@@ -66,9 +66,8 @@ class _Writer:
         own["kind"] = {"anyOf": [kinds, _COMPUTED]}
         cases, loose = [], dict(own)
         for plugin in plugins:
-            allowed: Schema = {
-                k: {} for k in own if k != "of" or spec is not WeightsSpec
-            } | self.settings(plugin)
+            allowed: Schema = {k: {} for k in own if k != "of" or spec is not WeightsSpec}
+            allowed |= self.settings(plugin)
             then = {
                 "properties": allowed,
                 "additionalProperties": False,

@@ -112,7 +112,9 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
         budget = min(row_steps, 4)
         while not (worker.finished or cancelled.is_set()):
             worker.advance(budget)
-            budget = min(4 * budget, row_steps * (8 if worker.choose_width() else 1))
+            # Sparse steps are quick, and a team takes a while to wake.
+            longest = row_steps * (8 if worker.choose_width() or worker.team else 1)
+            budget = min(4 * budget, longest)
             if alone:
                 report()
 

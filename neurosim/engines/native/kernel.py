@@ -161,11 +161,12 @@ class _Generator:
         self, row: Row, axes: Axes, values: Mapping[str, Expression | None], steady: bool
     ) -> None:
         printer, states = self.printer, self.circuit.states
-        faults, moving = printer.let("False"), printer.let("False")
+        # A sum of sizes is quicker than a test of each, and a NaN comes through it.
+        sizes, moving = printer.let("ZERO"), printer.let("False")
         with row.loops(axes, [value or states[name].change for name, value in values.items()]):
             new = {n: row.value(value) if value else row.advanced(n) for n, value in values.items()}
             for name, value in new.items():
-                printer.line(f"{faults} |= not abs({value}) < LIMIT")
+                printer.line(f"{sizes} += abs({value})")
                 if steady:
                     # The derivative itself: a step so short that rounding swallows it is no rest.
                     change, old = row.value(states[name].change), row.value(Symbol(name))
@@ -176,7 +177,7 @@ class _Generator:
             for name, value in new.items():
                 # A decay would end in subnormal numbers, which are very slow.
                 printer.line(f"{row.element(name)} = select(abs({value}) < TINY, ZERO, {value})")
-        flags = {driver.FAULT: faults} | ({driver.MOVING: moving} if steady else {})
+        flags = {driver.FAULT: f"not {sizes} < LIMIT"} | ({driver.MOVING: moving} if steady else {})
         for field, flag in flags.items():
             # Only ever set, since other threads write here too.
             place = row.cursor(field)

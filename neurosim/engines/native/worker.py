@@ -204,8 +204,13 @@ class Worker:
         schedule = self.common.task.schedule
         suspects = {name: self.arrays[name][row] for name in schedule.states}
         suspects |= {name: self.arrays[name] for names in schedule.rules.values() for name in names}
-        for name, values in suspects.items():
-            if (wrong := values[~(np.abs(values) < LIMIT)]).size:
-                return Divergence(name, float(np.fmax.reduce(np.abs(wrong))), *self.where(row))
+        with np.errstate(all="ignore"):
+            sizes = {name: float(np.abs(values).sum()) for name, values in suspects.items()}
+        # The kernel tests the sum of a layer's states, so none need be past the limit by itself.
+        for name in sorted(suspects, key=lambda name: sizes[name] < LIMIT):
+            if not sizes[name] < LIMIT / len(suspects):
+                wrong = np.abs(suspects[name][~(np.abs(suspects[name]) < LIMIT)])
+                size = float(np.fmax.reduce(wrong)) if wrong.size else sizes[name]
+                return Divergence(name, size, *self.where(row))
         # An initial value was at fault, and the first step has replaced it.
         return Divergence(schedule.states[0], math.nan, *self.where(row))
