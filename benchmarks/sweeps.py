@@ -44,8 +44,8 @@ def measure(points, steps, workers):
 
 def main():
     measure(2, 10, 1)
-    short, long = (measure(2, steps, 1)[0] for steps in (10, 200_000))
-    half_a_second = round(0.5 * 400_000 / (long - short))
+    short, long = (measure(20, steps, 1)[0] for steps in (10, 100_000))
+    half_a_second = round(0.5 * 20 * 100_000 / (long - short))
     print_header("Points", "Steps", "Workers", "Time (s)", "For each point (ms)", "Memory (MB)")
     sizes = [(1000, 10, 1), (10_000, 10, 1), (1000, 10, 2), (10_000, 10, 2)]
     for points, steps, workers in [(200, half_a_second, 1), (200, half_a_second, 2), *sizes]:

@@ -26,8 +26,9 @@ from neurosim.running.setup import Setup, set_up
 from neurosim.spec.document import adopt
 from neurosim.spec.experiment import Phase
 from neurosim.spec.fields import validate
+from neurosim.spec.loading import read_experiment
 from neurosim.spec.origin import Origin
-from neurosim.spec.study import Point, read_experiment
+from neurosim.spec.study import Point
 from neurosim.stimuli.collection import Stimuli
 
 

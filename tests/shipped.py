@@ -3,7 +3,7 @@
 from functools import cache
 
 from neurosim.hooks import registry
-from neurosim.spec.study import load_study
+from neurosim.spec.loading import load_study
 
 
 @cache

@@ -8,7 +8,7 @@ from neurosim import testing
 from neurosim.hooks import registry
 from neurosim.results import drawing
 from neurosim.running import point
-from neurosim.spec.study import load_study
+from neurosim.spec.loading import load_study
 
 EXPERIMENTS = sorted(registry().shipped("experiments"))
 # The data, under the folder of real faces, and any settings that its size calls for.

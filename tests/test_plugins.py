@@ -187,7 +187,7 @@ def test_a_new_experiment_runs_on_its_own_copy_of_the_model(tmp_path):
     model.write_text(model.read_text().replace("shape: 16", "shape: 12"))
     results = neurosim.run(tmp_path / "mine" / "mine.yaml")
     assert results["train/feed.weights"].sizes["pre"] == 12
-    again = command("new", "experiment", "mine", cwd=tmp_path)
+    again = command("new", "experiment", "mine", "--from", "bcm", cwd=tmp_path)
     assert again.returncode == 2 and "is not empty" in again.stderr
 
 

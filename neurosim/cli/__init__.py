@@ -305,9 +305,7 @@ def new_plugin(name: NewName) -> None:
 @new.command("experiment")
 def new_experiment(
     name: NewName,
-    source: Annotated[
-        str, typer.Option("--from", metavar="SHIPPED", help="What to copy.")
-    ] = "oja-sanger",
+    source: Annotated[str, typer.Option("--from", metavar="SHIPPED", help="What to copy.")],
 ) -> None:
     """Copy a shipped experiment and its models, to edit."""
     path = scaffolding.new_experiment(name, source)

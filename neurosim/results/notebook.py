@@ -13,7 +13,7 @@ from neurosim.results.drawing import as_png, compose
 from neurosim.results.presentation import presentation_of
 from neurosim.results.tables import format_number
 from neurosim.spec.document import parse
-from neurosim.spec.study import load_study
+from neurosim.spec.loading import load_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -21,7 +21,8 @@ from neurosim.results.presentation import presentation_of
 from neurosim.results.tables import format_number
 from neurosim.spec.document import dump
 from neurosim.spec.experiment import FigureSpec
-from neurosim.spec.study import Study, load_study
+from neurosim.spec.loading import load_study
+from neurosim.spec.study import Study
 
 
 @dataclass

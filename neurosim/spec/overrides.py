@@ -102,7 +102,7 @@ def _set_path(root: Tree, steps: list[str], value: Any, where: Location) -> None
         if not last:
             if parent.get(step) is None:
                 parent.put(step, Tree(where), where)
-            # `rule: oja` is short for `rule: {kind: oja}`.
+            # `weights: zeros` is short for `weights: {kind: zeros}`.
             if (
                 isinstance(parent[step], Text)
                 and step in ("rule", "weights")

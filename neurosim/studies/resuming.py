@@ -22,7 +22,8 @@ from neurosim.results.folder import REPLACE, UNFINISHED, numbered_paths, study_i
 from neurosim.results.points import POINTS, WEIGHTS, PointStore
 from neurosim.sharing import digest
 from neurosim.spec.document import Text, leaves
-from neurosim.spec.study import PRESENTATION, Study, words_in
+from neurosim.spec.loading import words_in
+from neurosim.spec.study import PRESENTATION, Study
 from neurosim.studies.table import Points
 
 _RECORD = "study.json"

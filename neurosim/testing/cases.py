@@ -105,7 +105,8 @@ class Case:
         labels = {"identity": index // 3, "pose": 15 * (index % 3 - 1), "reward": index % 2}
         return Stimuli(self._random(_COUNT, *self.shape), labels)
 
-    def _experiment(self, rule: Any = "oja") -> dict[str, Any]:
+    def _experiment(self, rule: Any = None) -> dict[str, Any]:
+        rule = rule or {"equations": "w <- w + 0.01 * post * (pre - w)"}
         cortex: dict[str, Any] = {"shape": "retina", "equations": self.equations}
         feed: dict[str, Any] = {"from": "retina", "to": "cortex.drive", "weights": "uniform"}
         (cortex if self.on_layer else feed)["rule"] = rule
