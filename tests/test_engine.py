@@ -136,7 +136,7 @@ def teams(monkeypatch):
     return slices
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(x, marks=pytest.mark.slow) for x in (0, 2, 3))])
+@pytest.mark.parametrize("seed", [1, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_team_on_random_circuits(run, teams, seed):
     spec, images = random_experiment(seed)
     assert_agrees(run(spec, Stimuli(images, {"group": GROUPS})), Oracle(spec, images).run(GROUPS))

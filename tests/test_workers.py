@@ -235,3 +235,32 @@ def test_a_loose_class_is_known_by_what_it_reads_and_may_fail_at_one_point(study
     steps["size"][0] = 2
     with pytest.raises(InputError, match='plugin "loose" has changed'):
         neurosim.run(study, sweep={"gain": [0, 2, 3, 4]}, workers=1, **options)
+
+
+def test_stages_that_points_share_run_once_in_each_process(study, tmp_path):
+    log = tmp_path / "stages"
+
+    def note(stage):
+        with log.open("a") as file:
+            print(stage, os.getpid(), file=file)
+
+    class Counted(neurosim.Source):
+        def load(self, size):
+            note("load")
+            return neurosim.Stimuli(np.ones((2, 2)))
+
+    class Filter(neurosim.Layer):
+        def transform(self, values, fitted):
+            note("filter")
+            return values
+
+    overrides = {
+        "data.kind": "counted",
+        "model.layers.filtered": {"kind": "filter", "from": "eye"},
+        "model.connections.feed.from": "filtered",
+    }
+    sweep = {"tau": range(2, 10), "seed": [0, 1]}
+    neurosim.run(study, sweep=sweep, overrides=overrides, plugins=[Counted, Filter], workers=2)
+    lines = log.read_text().splitlines()
+    assert len(lines) == len(set(lines))
+    assert {line.split()[0] for line in lines} == {"load", "filter"}

@@ -110,7 +110,8 @@ def load(data: Data, origin: Origin, preview: bool = False) -> Stimuli | None:
             return shared(aligned_in_pieces, data.plugin, data.align)
         # Landmarks are places in the pictures as they come.
         size = None if data.align else data.resize
-        return shared(data.plugin.preview if preview else data.plugin.load, size)
+        quick = preview and data.plugin.defines("preview")
+        return shared(data.plugin.preview if quick else data.plugin.load, size)
 
 
 def _holding_out(stimuli: Stimuli, label: str, value: str) -> Stimuli:
