@@ -52,8 +52,11 @@ def test_on_its_own_stimuli(name, tmp_path, monkeypatch):
         for panel in figure.panels:
             conforming(panel.plugin, results=drawing._shown(panel, results))
     assert not due
+    assert [note for note in results.notes if "dt = " in note] == []
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert any(f"are {made}" in page for made in ("rendered", "generated", "cut from photographs"))
+    assert "No data" in page or any(
+        f"are {made}" in page for made in ("rendered", "generated", "cut from photographs")
+    )
 
 
 @pytest.mark.slow

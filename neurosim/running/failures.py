@@ -119,7 +119,7 @@ def _verdict(swing: Swing, plan: Plan, state: str) -> str | None:
     if swing.swinging and (not timed or (loops and 4 * swing.repeated > swing.windows)):
         return "doubtful"
     coarse = 2 * swing.rough > swing.windows >= 4 and circuit.states[state].method != "rk4"
-    return "coarse" if coarse and (loops or not timed) else None
+    return "coarse" if coarse and (loops or not timed) and not _jumps(plan, state) else None
 
 
 def check_swings(swings: Sequence[tuple[str, Swing]], setup: Setup, plan: Plan) -> str | None:
