@@ -151,10 +151,17 @@ figures:
     y_range: [0, 1.05]
   rules:
     caption: >
-      The correlation between views of the same face under every condition, and any that you add.
+      Correlations under every condition, and any that you add. A rule that gives all faces one code
+      has both of its lines at 1. Conditions that differ only in their lateral rule coincide in (a).
     panels:
-      - {kind: curves, title: Feedforward, of: feedforward.same, y_range: [-0.1, 1.05]}
-      - {kind: curves, title: Attractor, of: sustained.same, y_range: [-0.1, 1.05]}
+      - kind: curves
+        title: Feedforward
+        of: {same face: feedforward.same, different faces: feedforward.different}
+        y_range: [-0.1, 1.05]
+      - kind: curves
+        title: Attractor
+        of: {same face: sustained.same, different faces: sustained.different}
+        y_range: [-0.1, 1.05]
   units:
     caption: >
       Learned units of the first seed. Top: the mean of the images for which a unit wins. Middle:
