@@ -25,6 +25,8 @@ SLICE_WORK = 200_000_000
 THREAD_WORK = 20_000_000
 # Below this many in a step, one more thread on the same stimulus waits longer than it works.
 PART_WORK = 60_000
+# Below this many in a whole phase, a team loses more in getting started than it gains.
+TEAM_WORK = 1_500_000_000
 TEAM_BYTES = 4 << 20
 
 
@@ -145,13 +147,14 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
 
 def _threads(task: Task, work: int, tracks: int) -> tuple[int, int]:
     """Return how many workers share the stimuli, or else how many threads share each layer."""
-    if work * task.steps * len(task.presentations.stimuli) < THREAD_WORK or task.schedule.updates:
+    total = work * task.steps * len(task.presentations.stimuli)
+    if total < THREAD_WORK or task.schedule.updates:
         return 1, 1
     operators = [task.memory[send.weights] for send in task.sent]
     dense = sum(x.values.size for x in operators if isinstance(x, Dense)) * task.dtype.itemsize
     # Large dense weights are better read once by a team than once by each worker.
     few = 2 * tracks <= cores() or (dense > TEAM_BYTES and tracks < MAX_ROWS * cores())
-    if few and team.is_possible() and not any(map(needs_callback, operators)):
+    if few and total > TEAM_WORK and team.is_possible() and not any(map(needs_callback, operators)):
         return 1, max(min(cores(), work // PART_WORK), 1)
     return min(cores(), tracks), 1
 
