@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib.metadata import distribution
 from pathlib import Path
 
 from rich import box
@@ -24,8 +25,6 @@ from neurosim.results.tables import format_number, least_mean_most
 from neurosim.spec.document import first_value
 from neurosim.studies.comparison import Comparison
 from neurosim.studies.running import StudyProgress
-
-_BUILT_IN = ("neurosim", "neurosim_plugins")
 
 
 def console(stderr: bool = False) -> Console:
@@ -156,9 +155,10 @@ def show_catalogue() -> None:
             [(n, str(first_value(f, key)).split(". ")[0].strip()) for n, f in files],
         )
     entries = catalogue.entries(lambda _: False)
+    built_in = {x.module.split(".")[0] for x in distribution("neurosim-circuits").entry_points}
     for category in dict.fromkeys(entry.category for entry in entries):
         rows = [
-            (x.kind, x.summary + f" From {x.origin}." * (x.origin.split(".")[0] not in _BUILT_IN))
+            (x.kind, x.summary + f" From {x.origin}." * (x.origin.split(".")[0] not in built_in))
             for x in entries
             if x.category == category
         ]

@@ -163,9 +163,9 @@ def run(task: Task) -> Outcome:
     circuit, schedule, tracks = task.circuit, task.schedule, _tracks(task)
     changing = [*schedule.moments, *schedule.states, *task.learning]
     work = 100 + sum(work_of(task.memory[send.weights]) for send in task.sent)
-    work += sum(
-        math.prod(circuit.extent(n)) * (4 // max(len(circuit.axes[n]), 1) ** 2) for n in changing
-    )
+    for name in changing:
+        # A unit's equations cost about four multiplications, and a synapse's one.
+        work += math.prod(circuit.extent(name)) * (1 if len(circuit.axes[name]) == 2 else 4)
     count, parts = _threads(task, work, len(tracks))
     common = _common(task, generate(task, parts > 1), parts)
     # A fixed share each, so that the rounding does not depend on which thread is faster.
