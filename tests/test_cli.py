@@ -146,15 +146,16 @@ def test_installed_plugins(command, tmp_path):
     assert "Relu from neurosim_plugins.basics.functions" in clash
 
 
-def test_a_second_process_finds_its_kernel_on_disk(command, tmp_path):
-    def compiled():
-        arguments = "run", "leaky.yaml", "--data", "ones.npy"
-        log = command(
-            *arguments, NEUROSIM_CACHE=str(tmp_path / "cache"), NUMBA_DEBUG_CACHE="1"
-        ).stdout
-        return "data saved" in log
+def test_kernels_are_kept_on_disk_and_remade_if_damaged(command, tmp_path):
+    def written():
+        command("run", "leaky.yaml", "--data", "ones.npy", NEUROSIM_CACHE=str(tmp_path / "cache"))
+        return {path: path.stat().st_ino for path in (tmp_path / "cache").glob("*.kernel")}
 
-    assert [compiled(), compiled()] == [True, False]
+    before = written()
+    whole = (damaged := min(before)).read_bytes()
+    damaged.write_bytes(whole[:-100])
+    assert [path for path, file in written().items() if file != before[path]] == [damaged]
+    assert len(before) > 1 and len(damaged.read_bytes()) == len(whole)
 
 
 def test_a_profile_names_each_stage_and_its_shares_add_up(command):

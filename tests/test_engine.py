@@ -6,7 +6,8 @@ from oracle import Oracle, assert_agrees
 from random_circuits import GROUPS, random_experiment
 
 from neurosim import SimulationError, Stimuli
-from neurosim.engines.native import cache, channels, driver, engine, sending, team
+from neurosim.compiler.machine import routine
+from neurosim.engines.native import channels, driver, engine, sending, team
 from neurosim.engines.native.worker import Worker
 
 
@@ -104,9 +105,9 @@ def test_parameters_and_sizes_need_no_new_kernel(run):
         "phases": {"go": {"steps": 2, "record": ["a.rate"]}},
     }
     run(spec)
-    compiled = cache.compile_kernel.cache_info().misses
+    compiled = routine.cache_info().misses
     results = run(spec, overrides={"tau": 4, "units": 7, "dt": 2, "phases.go.steps": 3})
-    assert cache.compile_kernel.cache_info().misses == compiled
+    assert routine.cache_info().misses == compiled
     np.testing.assert_allclose(results["go/a.rate"], np.full((1, 7), 2 * (1 - 0.5**3)))
 
 

@@ -8,14 +8,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import cache
-from typing import Any
 
 import numpy as np
-from numba import from_dtype, types
 
 from neurosim.arrays import Array
-from neurosim.engines.native.intrinsics import Pointer, address, doubles, like, routine, shifted
+from neurosim.compiler.elementary import sqrt
+from neurosim.compiler.instructions import (
+    Pointer,
+    address,
+    doubles,
+    integers,
+    like,
+    real_type,
+    select,
+)
+from neurosim.compiler.machine import routine
+from neurosim.compiler.statements import compiled, each
+from neurosim.compiler.values import DOUBLE, WHOLE
 from neurosim.engines.task import Swing, Task
 from neurosim.equations.tree import Symbol
 
@@ -24,9 +33,9 @@ WINDOW = 8
 HARMLESS = 1e-3
 # A phase is watched throughout if that takes no more than so many visits to a value.
 BUDGET = 10_000_000
-# The head of the table, and then the fields for each state. All but SIZE are addresses.
+# The head of the table, and then the fields for each state. From VALUES on they are addresses.
 STATES, STEPS, SPACING, STEP_LENGTH, HEAD = range(5)
-SIZE, VALUES, DERIVATIVE, SCRATCH, SUMS, FINDINGS, FIELDS = range(7)
+SIZE, STRIDE, VALUES, DERIVATIVE, SCRATCH, SUMS, FINDINGS, FIELDS = range(8)
 # What is summed over a window, for each row.
 APART, SIZES, REVERSALS, FIRST, SCALE, EARLIER, SUM_FIELDS = range(7)
 # The findings are the fields of a Swing.
@@ -35,6 +44,7 @@ WINDOWS, ROUGH, SWINGING, ALTERNATING, REPEATED, SUSTAINED, WORST, STIMULUS, CLO
 )
 
 
+@compiled
 def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, clock: int) -> None:
     """Call this after each step. There is a window at the start, and others up to the end."""
     place, last = taken - 1, min(WINDOW, table[STEPS]) - 1
@@ -43,23 +53,23 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         if place > last or taken - place <= WINDOW:
             return
     for index in range(table[STATES]):
-        state = shifted(table, HEAD + index * FIELDS)
+        state = table + HEAD + index * FIELDS
         size, staged = state[SIZE], state[DERIVATIVE] != 0
-        now = shifted(like(real, state[VALUES]), row * size)
-        slope = shifted(like(real, state[DERIVATIVE if staged else VALUES]), row * size)
-        before = shifted(like(real, state[SCRATCH]), 2 * row * size)
-        stepped, dt = shifted(before, size), doubles(table[STEP_LENGTH])[0]
+        now = like(real, state[VALUES]) + row * state[STRIDE]
+        slope = like(real, state[DERIVATIVE if staged else VALUES]) + row * state[STRIDE]
+        before = like(real, state[SCRATCH]) + 2 * row * size
+        stepped, dt = before + size, doubles(table[STEP_LENGTH])[0]
         along = ahead = behind = scale = 0.0
-        for i in range(size):
-            step = now[i] - before[i]
+        for i in each(size):
+            value, step, earlier = map(DOUBLE, (now[i], now[i] - before[i], stepped[i]))
             # An Euler step is itself the derivative where the step before it ended.
-            pull = dt * slope[i] if staged else 1.0 * step
-            along += pull * stepped[i]
+            pull = select(staged, dt * slope[i], step)
+            along += pull * earlier
             ahead += pull * pull
-            behind += 1.0 * stepped[i] * stepped[i]
-            scale += 1.0 * now[i] * now[i]
-            before[i], stepped[i] = now[i], step
-        sums = shifted(doubles(state[SUMS]), row * SUM_FIELDS)
+            behind += earlier * earlier
+            scale += value * value
+            before[i], stepped[i] = value, step
+        sums = doubles(state[SUMS]) + row * SUM_FIELDS
         if taken == 1:
             sums[SCALE] = sums[EARLIER] = 0.0
         if place == 2:
@@ -68,11 +78,11 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         sums[SCALE] = max(sums[SCALE], scale)
         sums[APART] += ahead + behind - 2 * along
         sums[SIZES] += ahead + behind
-        sums[REVERSALS] += along < -0.5 * math.sqrt(ahead * behind)
+        sums[REVERSALS] += along < -0.5 * sqrt(ahead * behind)
         if place < last:
             continue
         findings = doubles(state[FINDINGS])
-        swing = math.sqrt(sums[SIZES] / (2 * (last - 1) * sums[SCALE] + 1e-300))
+        swing = sqrt(sums[SIZES] / (2 * (last - 1) * sums[SCALE] + 1e-300))
         findings[WINDOWS] += 1
         if swing < HARMLESS:
             continue
@@ -83,17 +93,11 @@ def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, cl
         if sums[APART] > 0.6 * sums[SIZES] and (sums[REVERSALS] or (staged and lasting)):
             findings[SWINGING] += 1
             findings[ALTERNATING] += sums[REVERSALS] == WINDOW - 2
-            findings[REPEATED] += sums[SIZES] >= 0.9 * sums[EARLIER] > 0
+            findings[REPEATED] += sums[EARLIER] > 0 and sums[SIZES] >= 0.9 * sums[EARLIER]
             findings[SUSTAINED] += sums[REVERSALS] >= 4 and lasting and sums[APART] > sums[SIZES]
             sums[EARLIER] = sums[SIZES]
             if swing > findings[WORST]:
                 findings[WORST], findings[STIMULUS], findings[CLOCK] = swing, stimulus, clock
-
-
-@cache
-def _routine(dtype: np.dtype[Any]) -> Any:
-    whole = types.int64
-    return routine(watch, types.CPointer(from_dtype(dtype)), types.CPointer(whole), *[whole] * 4)
 
 
 def watched(task: Task) -> dict[str, str | None]:
@@ -130,17 +134,18 @@ class Watch:
         for name, slope in states.items():
             rows, size = arrays[name].shape
             own = [np.zeros((rows, 2, size), task.dtype), np.zeros((rows, SUM_FIELDS))]
-            table += [size, address(arrays[name]), address(arrays[slope]) if slope else 0]
+            table += [size, arrays[name].strides[0] // task.dtype.itemsize]
+            table += [address(arrays[name]), address(arrays[slope]) if slope else 0]
             table += map(address, [*own, self.findings[name]])
             self.held += own
         self.table = np.array(table, np.int64)
-        self.routine = _routine(task.dtype) if states else None
+        arguments = real_type(task.dtype).pointer, integers, *[WHOLE] * 4
+        self.routine = routine(watch, *arguments) if states else None
 
     def after_step(self, taken: int, stimulus: int, clock: int) -> None:
         """Watch the first row, from Python."""
         if self.routine:
-            table = self.table.ctypes.data_as(self.routine.ctypes.argtypes[1])
-            self.routine.ctypes(None, table, 0, taken, stimulus, clock)
+            self.routine(0, address(self.table), 0, taken, stimulus, clock)
 
     def swings(self) -> list[tuple[str, Swing]]:
         return [(name, Swing(*found.tolist())) for name, found in self.findings.items()]

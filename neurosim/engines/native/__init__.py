@@ -1,1 +1,1 @@
-"""The native engine: generated Numba kernels, cached on disk."""
+"""The native engine: a kernel is generated for each circuit, and calls routines that all share."""

@@ -5,14 +5,11 @@ from __future__ import annotations
 import copy
 import ctypes
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, types
 
 from neurosim.arrays import Array
 from neurosim.circuit.operators import (
@@ -23,21 +20,16 @@ from neurosim.circuit.operators import (
     Plastic,
     Sparse,
 )
+from neurosim.compiler.instructions import address, integers, real_type
+from neurosim.compiler.machine import routine
+from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import sending
-from neurosim.engines.native.intrinsics import address, routine
+from neurosim.engines.native.products import TILE_ROWS, aligned, in_panels, padded, padded_rows
 
 # For the columns of each low-rank connection, over all workers. Only those in use take memory.
 COLUMN_BYTES = 256 << 20
 # A convolution with no more weights than this is quicker as a matrix.
 SMALL_MATRIX = 300_000
-# Dense weights that are fewer than this take one path, whatever the activity.
-FEW_WEIGHTS = 400
-
-
-@cache
-def _sender(function: Callable[..., None], dtype: np.dtype[Any]) -> Any:
-    reals, indices = types.CPointer(from_dtype(dtype)), types.CPointer(types.int64)
-    return routine(function, reals, reals, indices, types.int64, indices)
 
 
 @dataclass(frozen=True)
@@ -72,7 +64,9 @@ class _Callback:
     def send(self, activity: int, out: int, rows: int, count: int, table: int) -> None:
         def row(start: int, index: int, size: int) -> Array:
             length = size * self.dtype.itemsize
-            memory = (ctypes.c_char * length).from_address(start + index * length)
+            memory = (ctypes.c_char * length).from_address(
+                start + index * padded(size) * self.dtype.itemsize
+            )
             return np.frombuffer(memoryview(memory), self.dtype)
 
         from scipy.fft import set_workers
@@ -87,15 +81,16 @@ class _Callback:
             self.failure = error
 
 
-def _laid_out(operator: Operator, own: slice, by_target: bool) -> list[Array]:
+def _laid_out(operator: Operator, own: slice, dtype: np.dtype[Any], learning: bool) -> list[Array]:
     """Return the arrays that a routine reads for some targets. Those that can learn are views."""
     if isinstance(operator, LowRank):
-        return [operator.right, operator.left[own].T]
+        right = np.ascontiguousarray(operator.right, dtype)
+        return [in_panels(right.T, dtype), in_panels(operator.left[own], dtype), right]
     if isinstance(operator, Sparse):
         return [operator.values, operator.sources, operator.starts[own.start :]]
     if isinstance(operator, OneToOne):
         return [operator.values[own]]
-    return [operator.rows(own) if by_target else operator.rows(own).T]
+    return [operator.rows(own) if learning else in_panels(operator.rows(own), dtype)]
 
 
 class Weights:
@@ -105,24 +100,24 @@ class Weights:
         self, operator: Operator, dtype: np.dtype[Any], learning: bool, parts: int
     ) -> None:
         if isinstance(operator, Plastic) and learning:
-            operator = replace(operator, values=np.array(operator.values, dtype, order="C"))
-        self.operator, self.dtype, self.shape = operator.astype(dtype), dtype, operator.shape
+            values = aligned(operator.values.shape, dtype)
+            values[...] = operator.values
+            operator = replace(operator, values=values)
+        elif isinstance(operator, Sparse | OneToOne):
+            operator = replace(operator, values=np.ascontiguousarray(operator.values, dtype))
+        self.operator, self.dtype, self.shape = operator, dtype, operator.shape
         self.rank = operator.left.shape[1] if isinstance(operator, LowRank) else 0
         self.callback = _Callback(operator, dtype) if needs_callback(operator) else None
-        by_target = learning or math.prod(self.shape) < FEW_WEIGHTS
         self.function = {
             LowRank: sending.send_low_rank,
             OneToOne: sending.send_one_to_one,
             Sparse: sending.send_sparse,
-        }.get(type(operator), sending.send_by_target if by_target else sending.send_dense)
-        # The same division as the kernel's, so that a thread finds its weights in its own cache.
-        self.ends = [self.shape[0] * part // parts for part in range(parts + 1)]
+        }.get(type(operator), sending.send_by_target if learning else sending.send_dense)
+        # Learning weights are divided as the kernel does, so a thread finds them in its own cache.
+        ends = [self.shape[0] * part // parts for part in range(parts + 1)]
+        self.ends = ends if learning else [min(padded(end), self.shape[0]) for end in ends]
         self.parts = [
-            []
-            if self.callback
-            else [
-                np.ascontiguousarray(x) for x in _laid_out(self.operator, slice(*ends), by_target)
-            ]
+            [] if self.callback else _laid_out(operator, slice(*ends), dtype, learning)
             for ends in pairwise(self.ends)
         ]
 
@@ -139,7 +134,9 @@ class Weights:
 
     @property
     def routine(self) -> int:
-        return int((self.callback or _sender(self.function, self.dtype)).address or 0)
+        reals = real_type(self.dtype).pointer
+        sender = self.callback or routine(self.function, reals, reals, integers, WHOLE, integers)
+        return int(sender.address or 0)
 
     def learned(self) -> Plastic:
         assert isinstance(self.operator, Plastic)
@@ -152,31 +149,29 @@ class Weights:
         for table, own, (start, stop) in zip(
             channel.tables, self.parts, pairwise(self.ends), strict=True
         ):
-            post, widest = stop - start, max(pre, stop - start, rank) + 1
+            post, widest = stop - start, max(pre, rank) + 1
             table[[sending.PRE, sending.POST, sending.RANK]] = pre, post, rank
-            table[[sending.START, sending.STRIDE]] = start, stride
+            table[[sending.START, sending.STRIDE]] = start, padded(stride)
             arrays = dict(zip([sending.FIRST, sending.SECOND, sending.THIRD], own, strict=False))
             if own and not isinstance(self.operator, Sparse | OneToOne):
                 arrays |= {
                     sending.INDICES: np.empty(widest, np.int64),
                     sending.VALUES: np.empty(widest, dtype),
-                    sending.WAITING: np.empty(rows, np.int64),
-                    sending.PACKED_IN: np.empty((rows, widest), dtype),
-                    sending.PACKED_OUT: np.empty((rows, widest), dtype),
+                    sending.SOURCES: np.empty(rows + rank + TILE_ROWS, np.int64),
+                    sending.TARGETS: np.empty(rows + rank + TILE_ROWS, np.int64),
                 }
             if rank:
                 capacity = min(pre, COLUMN_BYTES // (workers * stride * dtype.itemsize))
-                # Beyond the limit the factors are faster, and sooner so if BLAS can batch them.
-                limit = rank // 2 if rows >= 4 * sending.BLAS_ROWS else rank
+                # Beyond the limit the factors are faster, and sooner so in a batch.
+                limit = rank // 2 if rows >= 3 * TILE_ROWS else rank
                 table[sending.COLUMN_LIMIT] = min(limit, capacity // 2)
                 table[sending.COLUMN_CAPACITY] = capacity
                 table[sending.COLUMN_CREDIT] = min(sends // 4, capacity)
                 arrays |= {
-                    sending.MIDDLE: np.empty((rows, rank), dtype),
+                    sending.MIDDLE: padded_rows(rows, rank, dtype),
                     sending.FACTORED: np.empty(rows, np.int64),
-                    sending.COLUMNS: np.empty((capacity, post), dtype),
+                    sending.COLUMNS: padded_rows(capacity, post, dtype),
                     sending.COLUMN_OF: np.full(pre, -1, np.int64),
-                    sending.EVERY_MODE: np.arange(rank, dtype=np.int64),
                 }
             for field, array in arrays.items():
                 table[field] = address(array)

@@ -6,21 +6,9 @@ A row that finishes takes the next track: a run of presentations that must stay 
 
 from __future__ import annotations
 
-from functools import cache
-from typing import Any
-
-from numba import types
-
 from neurosim.circuit.schedule import AFTER, LEARN_STEP, LEARN_STIMULUS, OBSERVE, RESET, SHOW, STEP
-from neurosim.engines.native.intrinsics import (
-    Pointer,
-    call,
-    compiled,
-    copy_bytes,
-    integers,
-    routine,
-    shifted,
-)
+from neurosim.compiler.instructions import Pointer, call, copy_bytes, integers
+from neurosim.compiler.statements import compiled
 
 # The fields of a cursor.
 STIMULUS, POSITION, END, TAKEN, CLOCK, MOVING, QUIET, FAULT, CURSOR_FIELDS = range(9)
@@ -70,6 +58,7 @@ def _record(tap: Pointer, row: int, time: int) -> None:
         copy_bytes(target, source + offsets[part], tap[BYTES])
 
 
+@compiled
 def advance(plan: Pointer, n_steps: int) -> None:
     """Advance up to WIDTH rows by `n_steps`. Return early at the end, a fault or a pause."""
     kernel, table, moments = plan[KERNEL], integers(plan[TABLE]), plan[MOMENTS]
@@ -81,7 +70,7 @@ def advance(plan: Pointer, n_steps: int) -> None:
     )
     for _ in range(n_steps):
         while plan[LIVE] < plan[WIDTH] and plan[NEXT_TRACK] < plan[TRACK_COUNT]:
-            cursor = shifted(cursors, rows[plan[LIVE]] * CURSOR_FIELDS)
+            cursor = cursors + rows[plan[LIVE]] * CURSOR_FIELDS
             cursor[POSITION] = tracks[2 * plan[NEXT_TRACK]]
             cursor[END] = tracks[2 * plan[NEXT_TRACK] + 1]
             plan[NEXT_TRACK] += 1
@@ -91,61 +80,61 @@ def advance(plan: Pointer, n_steps: int) -> None:
             return
 
         for k in range(width):
-            cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
+            cursor = cursors + rows[k] * CURSOR_FIELDS
             cursor[MOVING] = 0
             if cursor[TAKEN] == 0:
                 cursor[QUIET] = 0
                 cursor[STIMULUS] = stimuli[cursor[POSITION]]
-                call(kernel, (SHOW, shifted(rows, k), 1, table))
+                call(kernel, SHOW, rows + k, 1, table)
                 if resets[cursor[POSITION]]:
                     cursor[CLOCK] = integers(plan[FIRST_CLOCKS])[cursor[STIMULUS]]
                     moment = RESET
                     while moment <= moments:
-                        call(kernel, (moment, shifted(rows, k), 1, table))
+                        call(kernel, moment, rows + k, 1, table)
                         moment *= 2
 
-        call(kernel, (STEP, rows, width, table))
+        call(kernel, STEP, rows, width, table)
         for k in range(width):
             cursors[rows[k] * CURSOR_FIELDS + CLOCK] += 1
         if moments & AFTER:
-            call(kernel, (AFTER, rows, width, table))
+            call(kernel, AFTER, rows, width, table)
 
         count = 0
         for k in range(width):
-            cursor = shifted(cursors, rows[k] * CURSOR_FIELDS)
+            cursor = cursors + rows[k] * CURSOR_FIELDS
             taken = cursor[TAKEN] + 1
             cursor[QUIET] = 0 if cursor[MOVING] else cursor[QUIET] + 1
             if plan[WATCH]:
                 where = cursor[STIMULUS], cursor[CLOCK]
-                call(plan[WATCH], (table, integers(plan[WATCH_TABLE]), rows[k], taken, *where))
+                call(plan[WATCH], table, integers(plan[WATCH_TABLE]), rows[k], taken, *where)
             last = taken == plan[STEPS] or cursor[QUIET] == plan[PATIENCE]
             if last or (plan[COMMON_PERIOD] and taken % plan[COMMON_PERIOD] == 0):
                 picked[count] = rows[k]
                 count += 1
         if count:
-            call(kernel, (OBSERVE, picked, count, table))
+            call(kernel, OBSERVE, picked, count, table)
 
         paused = False
         for k in range(width - 1, -1, -1):
             row = rows[k]
-            cursor = shifted(cursors, row * CURSOR_FIELDS)
+            cursor = cursors + row * CURSOR_FIELDS
             taken = cursor[TAKEN] + 1
             stopped = cursor[QUIET] == plan[PATIENCE]
             last = stopped or taken == plan[STEPS]
             for index in range(plan[TAP_COUNT] if count else 0):
-                tap = shifted(integers(plan[TAPS]), index * TAP_FIELDS)
+                tap = integers(plan[TAPS]) + index * TAP_FIELDS
                 if taken % tap[PERIOD] == 0 if tap[PERIOD] else last:
                     time = taken // tap[PERIOD] - 1 if tap[PERIOD] else 0
                     _record(tap, row, cursor[STIMULUS] * tap[TIMES] + time)
             learning = moments & (LEARN_STEP | LEARN_STIMULUS if last else LEARN_STEP)
             if learning and not cursor[FAULT]:
-                call(kernel, (learning, shifted(rows, k), 1, table))
+                call(kernel, learning, rows + k, 1, table)
             if cursor[FAULT]:
                 plan[FAULTY] = row
                 return
             plan[TOTAL_STEPS] += 1
             for index in range(plan[TAP_COUNT], plan[TAP_COUNT] + plan[OVERALL_COUNT]):
-                tap = shifted(integers(plan[TAPS]), index * TAP_FIELDS)
+                tap = integers(plan[TAPS]) + index * TAP_FIELDS
                 if plan[TOTAL_STEPS] % tap[PERIOD] == 0:
                     _record(tap, row, plan[TOTAL_STEPS] // tap[PERIOD] - 1)
             cursor[TAKEN] = 0 if last else taken
@@ -161,8 +150,3 @@ def advance(plan: Pointer, n_steps: int) -> None:
                     rows[k], rows[plan[LIVE]] = rows[plan[LIVE]], row
         if paused:
             return
-
-
-@cache
-def driver() -> Any:
-    return routine(advance, types.CPointer(types.int64), types.int64)

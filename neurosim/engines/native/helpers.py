@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-import numpy as np
-
-from neurosim.engines.native.intrinsics import Pointer, compiled
-
-_U = np.uint64
+from neurosim.compiler.elementary import cos, log, sqrt
+from neurosim.compiler.instructions import Pointer, select
+from neurosim.compiler.statements import compiled, each
 
 
-@compiled
-def _scramble(bits: np.uint64) -> np.uint64:
+def _scramble(bits: int) -> int:
     """The output function of SplitMix64 (Steele, Lea & Flood 2014)."""
-    bits = bits + _U(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> _U(30))) * _U(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> _U(27))) * _U(0x94D049BB133111EB)
-    return bits ^ (bits >> _U(31))
+    bits = bits + 0x9E3779B97F4A7C15
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
+    return bits ^ (bits >> 31)
 
 
-@compiled
-def normal(key: int, presentation: int, step: int, unit: int) -> float:
+def normal(key: int, presentation: int, step: int, unit: int) -> Any:
     """Draw N(0, 1) from counters, so that batches and threads change no draw."""
-    stream = _scramble(_scramble(_U(key) ^ _U(presentation)) ^ _U(step))
-    first = _scramble(stream ^ _U(unit))
-    radius = (float(first >> _U(11)) + 1.0) * 2.0**-53
-    turn = float(_scramble(first) >> _U(11)) * 2.0**-53
-    return math.sqrt(-2.0 * math.log(radius)) * math.cos(2.0 * math.pi * turn)
+    first = _scramble(_scramble(_scramble(key ^ presentation) ^ step) ^ unit)
+    radius = ((first >> 11) + 1.0) * 2.0**-53
+    turn = (_scramble(first) >> 11) * 2.0**-53
+    return sqrt(-2.0 * log(radius)) * cos(2.0 * math.pi * turn)
 
 
 @compiled
@@ -59,9 +55,9 @@ def keep_winners(values: Pointer, count: int, k: int, heap: Pointer) -> None:
             _sift(values, heap, k, 0)
             bar = values[heap[0]]
     undefined = 0
-    for i in range(count):
+    for i in each(count):
         undefined += values[i] != values[i]
-    for i in range(count):
-        values[i] = math.nan if undefined else 0.0
+    for i in each(count):
+        values[i] = select(undefined, math.nan, 0.0)
     for i in range(0 if undefined else k):
         values[heap[i]] = 1.0

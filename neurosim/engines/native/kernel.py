@@ -2,35 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
+from typing import Any
+
+import numpy as np
 
 from neurosim.circuit.operations import DT, Axes, Reduce, Send, owner_of, reads
 from neurosim.circuit.schedule import AFTER, RESET, STEP
-from neurosim.engines.native import driver, sending, team
+from neurosim.compiler import elementary, instructions
+from neurosim.compiler.instructions import Pointer, integers, real_type
+from neurosim.compiler.machine import Routine, routine
+from neurosim.compiler.statements import Function, each
+from neurosim.compiler.values import WHOLE
+from neurosim.engines.native import driver, helpers, sending, team
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
+from neurosim.engines.native.products import padded
 from neurosim.engines.task import LIMIT, Task
 from neurosim.equations.tree import Expression, Symbol
 
 _HEADER = """\
-import math
-
-import numpy as np
-
-from neurosim.engines.native.elementary import exp, tanh
-from neurosim.engines.native.helpers import keep_winners, normal
-from neurosim.engines.native.intrinsics import {reals} as reals
-from neurosim.engines.native.intrinsics import call, doubles, indices32, integers, select, shifted
-
-real = np.{dtype}
-ZERO, ONE, LIMIT = real(0), real(1), real({limit!r})
-TINY, ROUNDING = np.finfo(real).tiny, 32 * np.finfo(real).eps
-
-
-def kernel(moment, rows, count, table):
-    constants = doubles(table[{constants}])
+def kernel(moment, rows, count, table, real, ZERO, ONE, LIMIT, TINY, ROUNDING):
+    reals, constants = real.pointer, doubles(table[{constants}])
 """
+_NAMES = {
+    "math": math,
+    **vars(elementary),
+    **vars(instructions),
+    **vars(helpers),
+    "padded": padded,
+    "each": each,
+}
+
+
+@cache
+def _parsed(source: str) -> Callable[..., None]:
+    def kernel(
+        moment: int, rows: Pointer, count: int, table: Pointer, dtype: np.dtype[Any]
+    ) -> None:
+        real, limits = real_type(dtype), np.finfo(dtype)
+        numbers = 0, 1, LIMIT, float(limits.tiny), 32 * float(limits.eps)
+        Function(source, _NAMES)(moment, rows, count, table, real, *map(real, numbers))
+
+    return kernel
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,9 @@ class Kernel:
     storage: Mapping[str, Storage]
     # The moments at which it has work.
     moments: int
+
+    def compiled(self, dtype: np.dtype[Any]) -> Routine:
+        return routine(_parsed(self.source), WHOLE, integers, WHOLE, integers, dtype)
 
 
 def _storage(task: Task) -> dict[str, Storage]:
@@ -85,11 +105,11 @@ class _Generator:
         out = f"reals({printer.entry(('address', name))})"
         channel = f"integers({printer.entry(('channel', operation.route))})"
         if printer.part:
-            channel = f"shifted({channel}, {printer.part} * {sending.TABLE_FIELDS})"
+            channel = f"{channel} + {printer.part} * {sending.TABLE_FIELDS}"
 
         def call(activity: str, rows: str, count: str) -> None:
             routine = printer.entry(("routine", operation.route))
-            printer.line(f"call({routine}, ({activity}, {out}, {rows}, {count}, {channel}))")
+            printer.line(f"call({routine}, {activity}, {out}, {rows}, {count}, {channel})")
 
         if printer.storage[source] == "row":
             call(f"reals({printer.entry(('address', source))})", "rows", "count")
@@ -97,11 +117,7 @@ class _Generator:
         with printer.each_row() as row:
             # The routine adds the row's offset, so take that from the stimulus's own place.
             size = row.size(self.circuit.axes[source][0])
-            call(
-                f"shifted({row.pointer(source)}, -{row.row} * {size})",
-                f"shifted(rows, {row.place})",
-                "1",
-            )
+            call(f"{row.pointer(source)} - {row.row} * padded({size})", f"rows + {row.place}", "1")
 
     def define(self, row: Row, names: list[str]) -> None:
         with row.loops(self.circuit.axes[names[0]], []):
@@ -124,7 +140,7 @@ class _Generator:
         printer, axis = self.printer, operation.axis
         if not operation.keeps_axis:
             axes = self.circuit.axes[name]
-            with row.loops(axes, []):
+            with row.loops(axes, [], innermost=False):
                 row.load(axes, [operation.expression])
                 total = self.total(row, operation, "0", row.size(axis))
                 printer.line(f"{row.element(name)} = {total}")
@@ -137,7 +153,7 @@ class _Generator:
         with printer.block(f"for {start} in range(0, {row.size(axis)}, {size})"):
             if operation.function == "winners":
                 k, heap = (printer.entry(("special", (key, name))) for key in ("k", "heap"))
-                pool = f"shifted({row.pointer(name)}, {start})"
+                pool = f"{row.pointer(name)} + {start}"
                 printer.line(f"keep_winners({pool}, {size}, {k}, integers({heap}))")
             else:
                 total = self.total(row, operation, start, size)
@@ -231,11 +247,7 @@ class _Generator:
             ):
                 met = row.value(Symbol(schedule.until))
                 printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
-        reals = "singles" if task.dtype.itemsize == 4 else "doubles"
-        header = _HEADER.format(
-            reals=reals, dtype=task.dtype.name, limit=LIMIT, constants=constants
-        )
-        source = header + "\n".join(printer.lines) + "\n"
+        source = _HEADER.format(constants=constants) + "\n".join(printer.lines) + "\n"
         return Kernel(source, list(printer.slots), printer.storage, used)
 
 

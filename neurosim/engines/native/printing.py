@@ -1,4 +1,4 @@
-"""Printing loops over units and synapses as Python for Numba. No text of the user's gets in."""
+"""Printing loops over units and synapses as Python to compile. No text of the user's gets in."""
 
 from __future__ import annotations
 
@@ -27,23 +27,22 @@ Slot = tuple[Literal["address", "size", "number", "routine", "channel", "special
 Storage = Literal["row", "stimulus", "shared"]
 
 _TEMPLATES = (
-    {sign: f"{{0}} {sign} {{1}}" for sign in "+-*/%"}
+    {sign: f"{{0}} {sign} {{1}}" for sign in "+-*/"}
     | {
         sign: f"select({{0}} {sign} {{1}}, ONE, ZERO)"
         for sign in ("<", "<=", ">", ">=", "==", "!=")
     }
-    | {name: f"math.{name}({{0}})" for name in ("sqrt", "expm1", "log", "sin", "cos", "tan")}
     | {
-        "exp": "exp({0})",
-        "tanh": "tanh({0})",
-        "^": "{0} ** {1}",
+        name: f"{name}({{0}})"
+        for name in "abs sqrt exp expm1 log sin cos tan tanh floor ceil".split()
+    }
+    | {
+        "^": "power({0}, {1})",
+        "%": "modulo({0}, {1})",
         "and": "select(({0} != ZERO) & ({1} != ZERO), ONE, ZERO)",
         "or": "select(({0} != ZERO) | ({1} != ZERO), ONE, ZERO)",
         "not": "select({0} == ZERO, ONE, ZERO)",
         "negative": "-{0}",
-        "abs": "abs({0})",
-        "floor": "np.floor({0})",
-        "ceil": "np.ceil({0})",
         # A NaN must come through these, as it does in NumPy.
         "sign": "select({0} > ZERO, ONE, select({0} < ZERO, -ONE, {0}))",
         "max": "select(({0} > {1}) | ({0} != {0}), {0}, {1})",
@@ -80,7 +79,7 @@ class Printer:
         self.depth -= 1
 
     def fresh(self, stem: str = "v") -> str:
-        # Numba compiles much faster if no name is assigned twice.
+        # A name that is assigned only once needs no variable.
         return f"{stem}{next(self.numbers)}"
 
     def let(self, code: str, stem: str = "v") -> str:
@@ -108,7 +107,7 @@ class Printer:
         with self.block(turns if divisible else "if rank == 0"):
             yield
         self.part = None
-        self.line("call(meet, (board, rank))")
+        self.line("call(meet, board, rank)")
 
     @contextmanager
     def each_row(self) -> Iterator[Row]:
@@ -141,7 +140,7 @@ class Row:
 
     def cursor(self, field: int) -> str:
         cursors = self.printer.entry(("special", "cursors"))
-        own = self.hoist(f"shifted(integers({cursors}), {self.row} * {driver.CURSOR_FIELDS})", "p")
+        own = self.hoist(f"integers({cursors}) + {self.row} * {driver.CURSOR_FIELDS}", "p")
         return f"{own}[{field}]"
 
     def size(self, axis: str) -> str:
@@ -151,9 +150,11 @@ class Row:
         printer = self.printer
         code = f"reals({printer.entry(('address', variable))})"
         if (storage := printer.storage[variable]) != "shared":
-            place = self.row if storage == "row" else self.cursor(driver.STIMULUS)
-            sizes = [self.size(axis) for axis in printer.circuit.axes[variable]]
-            code = f"shifted({code}, {' * '.join([place, *sizes])})"
+            size = " * ".join(self.size(axis) for axis in printer.circuit.axes[variable]) or "1"
+            if storage == "row":
+                code += f" + {self.row} * padded({size})"
+            else:
+                code += f" + {self.cursor(driver.STIMULUS)} * {size}"
         return self.hoist(code, "p")
 
     def offset(self, variable: str) -> str:
@@ -184,11 +185,13 @@ class Row:
         return f"{starts}[{unit}]", f"{starts}[{unit} + 1]"
 
     @contextmanager
-    def loop(self, axis: str, start: str = "0", stop: str | None = None) -> Iterator[None]:
+    def loop(
+        self, axis: str, start: str = "0", stop: str | None = None, innermost: bool = True
+    ) -> Iterator[None]:
         printer, values, indices = self.printer, dict(self.values), dict(self.indices)
         sparse, index = self.synapses(axis), printer.fresh("i")
         start, stop = sparse or (start, stop or self.size(axis))
-        with printer.block(f"for {index} in range({start}, {stop})"):
+        with printer.block(f"for {index} in {'each' if innermost else 'range'}({start}, {stop})"):
             if sparse:
                 sources = printer.entry(("special", ("sources", axis)))
                 self.synapse = index
@@ -198,14 +201,16 @@ class Row:
         self.values, self.indices = values, indices
 
     @contextmanager
-    def loops(self, axes: Axes, expressions: list[Expression]) -> Iterator[None]:
+    def loops(
+        self, axes: Axes, expressions: list[Expression], innermost: bool = True
+    ) -> Iterator[None]:
         if not axes:
             yield
             return
         start, stop, part = "0", self.size(axes[0]), self.printer.part
         if part and not self.indices:
             start, stop = (self.hoist(f"{stop} * ({part} + {x}) // parts", "n") for x in (0, 1))
-        with self.loop(axes[0], start, stop):
+        with self.loop(axes[0], start, stop, innermost and not axes[1:]):
             if axes[1:]:
                 self.load(axes[:1], expressions)
             with self.loops(axes[1:], expressions):
@@ -250,7 +255,7 @@ class Row:
     def slice(self, source: str, place: str, like: str) -> str:
         """Return the present unit's entry in one of the layer-sized parts of a longer variable."""
         size = self.size(self.printer.circuit.axes[like][0])
-        part = self.hoist(f"shifted({self.pointer(source)}, ({place}) * {size})", "p")
+        part = self.hoist(f"{self.pointer(source)} + ({place}) * {size}", "p")
         return f"{part}[{self.offset(like)}]"
 
     def computed(self, variable: str) -> str:

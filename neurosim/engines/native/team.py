@@ -11,23 +11,15 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from neurosim.arrays import Array
-from neurosim.engines.native.intrinsics import (
-    Pointer,
-    address,
-    call,
-    integers,
-    publish,
-    published,
-    routine,
-    shifted,
-)
+from neurosim.compiler.instructions import Pointer, address, call, integers, publish, published
+from neurosim.compiler.machine import routine
+from neurosim.compiler.statements import compiled
+from neurosim.compiler.values import WHOLE
 
 # The fields of the board that all share. After them each thread has a cache line, for its count.
 PRESENT, MOMENTS, KERNEL, MEET, YIELD, TABLES, MOMENT, ROWS, COUNT = *range(6), 8, 9, 10
@@ -40,18 +32,20 @@ def is_possible() -> bool:
     return hasattr(os, "sched_yield")
 
 
+@compiled
 def meet(board: Pointer, rank: int) -> None:
     """Wait until all who are present have come this far."""
     reached = board[LINE * (rank + 1)] + 1
-    publish(shifted(board, LINE * (rank + 1)), reached)
+    publish(board + LINE * (rank + 1), reached)
     for other in range(board[PRESENT]):
         spins = 0
-        while published(shifted(board, LINE * (other + 1))) < reached:
+        while published(board + LINE * (other + 1)) < reached:
             spins += 1
             if spins > _SPINS:
-                call(board[YIELD], ())
+                call(board[YIELD])
 
 
+@compiled
 def lead(moment: int, rows: Pointer, count: int, board: Pointer) -> None:
     """Stands in for the kernel, and has everyone call it. The moment 0 sends the others home."""
     if moment and not moment & board[MOMENTS]:
@@ -59,34 +53,26 @@ def lead(moment: int, rows: Pointer, count: int, board: Pointer) -> None:
     board[MOMENT], board[COUNT] = moment, count
     for k in range(count):
         integers(board[ROWS])[k] = rows[k]
-    call(board[MEET], (board, 0))
+    call(board[MEET], board, 0)
     if moment:
-        call(board[KERNEL], (moment, rows, count, integers(integers(board[TABLES])[0])))
+        call(board[KERNEL], moment, rows, count, integers(integers(board[TABLES])[0]))
 
 
+@compiled
 def follow(board: Pointer, rank: int) -> None:
     while True:
-        call(board[MEET], (board, rank))
+        call(board[MEET], board, rank)
         if not board[MOMENT]:
             return
         table = integers(integers(board[TABLES])[rank])
-        call(board[KERNEL], (board[MOMENT], integers(board[ROWS]), board[COUNT], table))
-
-
-@cache
-def _routines() -> tuple[Any, Any, Any]:
-    whole, table = types.int64, types.CPointer(types.int64)
-    return (
-        routine(meet, table, whole),
-        routine(lead, whole, table, whole, table),
-        routine(follow, table, whole),
-    )
+        call(board[KERNEL], board[MOMENT], integers(board[ROWS]), board[COUNT], table)
 
 
 class Team:
     def __init__(self, size: int, rows: int) -> None:
         self.size, self.board = size, np.zeros(LINE * (size + 1), np.int64)
-        self.meet, self.lead, self.follow = _routines()
+        self.meet, self.follow = routine(meet, integers, WHOLE), routine(follow, integers, WHOLE)
+        self.lead = routine(lead, WHOLE, integers, WHOLE, integers)
         self.held = [np.zeros(size, np.int64), np.zeros(rows, np.int64)]
         giving_way = ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value or 0
         self.board[[MEET, YIELD, TABLES, ROWS]] = (
@@ -106,7 +92,7 @@ class Team:
     def together(self, work: Callable[[], None]) -> None:
         """Do a slice of the work, with the others unless the cores have lately been taken."""
         assert self.pool
-        board = self.board.ctypes.data_as(self.follow.ctypes.argtypes[0])
+        board = address(self.board)
         self.board[LINE:], self.board[PRESENT] = 0, 1 if self.alone else self.size
         if self.alone:
             self.alone -= 1
@@ -119,13 +105,11 @@ class Team:
             return time.thread_time() - start
 
         start = time.perf_counter()
-        others = [
-            self.pool.submit(timed, self.follow.ctypes, board, rank) for rank in range(1, self.size)
-        ]
+        others = [self.pool.submit(timed, self.follow, board, rank) for rank in range(1, self.size)]
         try:
             own = timed(work)
         finally:
-            self.lead.ctypes(0, None, 0, board)
+            self.lead(0, 0, 0, board)
         least = min(own, *(other.result() for other in others))
         # A thread that is kept waiting for a core holds up all others at each meeting.
         if least < 0.6 * (time.perf_counter() - start - 0.002):

@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
+from neurosim.compiler.instructions import address, integers
+from neurosim.compiler.machine import routine
+from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import driver, sending
-from neurosim.engines.native.cache import compile_kernel
 from neurosim.engines.native.channels import Weights, work_of
-from neurosim.engines.native.intrinsics import address
 from neurosim.engines.native.kernel import Kernel
+from neurosim.engines.native.products import padded_rows
 from neurosim.engines.native.team import Team
 from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Tap, Task
 
-# Rows in progress at once, when BLAS is to batch them, and the most memory for their variables.
+# Rows in progress at once, when products are batched, and the most memory for their variables.
 MAX_ROWS, ROW_BYTES = 128, 128 << 20
 
 
@@ -49,7 +51,7 @@ class Worker:
         self.rows = max(min(len(tracks), MAX_ROWS, ROW_BYTES // (row_bytes + 1)), 1)
         self.cursors = np.zeros((self.rows, driver.CURSOR_FIELDS), np.int64)
         self.arrays = dict(common.arrays)
-        self.arrays |= {n: np.zeros((self.rows, *x), task.dtype) for n, x in extents.items()}
+        self.arrays |= {n: padded_rows(self.rows, x, task.dtype) for n, (x,) in extents.items()}
         self.watch = Watch(task, self.arrays)
         sends = int(np.diff(tracks).sum()) * task.steps
         self.channels = {n: w.channel(self.rows, workers, sends) for n, w in common.weights.items()}
@@ -59,8 +61,7 @@ class Worker:
         self.plan = np.zeros(driver.PLAN_FIELDS, np.int64)
         self.team = Team(parts, self.rows) if parts > 1 else None
         self._fill_plan(tracks)
-        self._advance = driver.driver().ctypes
-        self._plan_pointer = self.plan.ctypes.data_as(self._advance.argtypes[0])
+        self._advance = partial(routine(driver.advance, integers, WHOLE), address(self.plan))
 
     def _hold(self, values: Any) -> int:
         self.held.append(np.ascontiguousarray(values, np.int64))
@@ -98,7 +99,7 @@ class Worker:
 
     def _tap(self, tap: Tap, target: Array) -> list[int]:
         source = self.arrays[tap.variable]
-        stride = source[0].nbytes if self.common.kernel.storage[tap.variable] == "row" else 0
+        stride = source.strides[0] if self.common.kernel.storage[tap.variable] == "row" else 0
         size = source.itemsize if tap.units else target[0, 0].nbytes
         offsets = np.array(tap.units or [0]) * size
         place = [address(source), stride, size, address(target), target.shape[1], tap.period]
@@ -111,7 +112,7 @@ class Worker:
         overall = [tap for tap in task.taps if tap.overall and not task.schedule.updates]
         taps = [self._tap(tap, common.recordings[tap]) for tap in own + overall]
         stops_early = task.steady is not None or task.schedule.until is not None
-        entry = compile_kernel(kernel.source).address
+        entry = kernel.compiled(task.dtype).address
         tables = [
             np.array([self._entry(i, *slot, rank) for i, slot in enumerate(kernel.slots)], np.int64)
             for rank in range(self.team.size if self.team else 1)
@@ -168,9 +169,7 @@ class Worker:
 
     def advance(self, row_steps: int) -> None:
         """Do about so many steps, over all rows. The GIL is released meanwhile."""
-        work = partial(
-            self._advance, self._plan_pointer, max(1, row_steps // int(self.plan[driver.WIDTH]))
-        )
+        work = partial(self._advance, max(1, row_steps // int(self.plan[driver.WIDTH])))
         if self.team:
             self.team.together(work)
         else:
