@@ -35,39 +35,46 @@ def modulo(a: Any, b: Any) -> Any:
     return select((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
 
 
-def _power_of_two(whole: Any) -> Any:
-    """Adding a large number leaves the exponent in the last bits, to be shifted into place."""
-    bits, digits, bias = (Type("i64"), 52, 1023) if whole.type == DOUBLE else (Type("i32"), 23, 127)
-    shifted = _fma(whole, 1, 2.0**digits + bias)
+def _rounded(x: Any, factor: float) -> tuple[Any, Any]:
+    """Return the whole number n that is nearest to a product, and 2^n.
+
+    Adding a large number rounds it, and leaves the exponent in the last bits.
+    """
+    bits, digits, bias = (Type("i64"), 52, 1023) if x.type == DOUBLE else (Type("i32"), 23, 127)
+    shifted = _fma(x, factor, 1.5 * 2**digits + bias)
     exponent = emit(bits, f"bitcast {shifted} to {bits}") << bits(digits)
-    return emit(whole.type, f"bitcast {exponent} to {whole.type}")
+    scale = emit(x.type, f"bitcast {exponent} to {x.type}")
+    return _fma(shifted, 1, -1.5 * 2**digits - bias), scale
 
 
-def _reduced(x: Any) -> tuple[Any, Any]:
-    """Return n and q, where exp(x) = 2^n (1 + q)."""
-    whole = floor(_fma(x, 1 / math.log(2), 0.5))
-    rest = _fma(whole, -_LOG2_LOW, _fma(whole, -_LOG2_HIGH, x))
-    # Taylor's series from its square term on, by Estrin's scheme: few steps wait for each other.
-    terms: list[Any] = [1 / math.factorial(n) for n in range(2, 14 if x.type == DOUBLE else 8)]
-    raised = rest
+def _polynomial(x: Any, terms: list[Any]) -> Any:
+    """Estrin's scheme, in which few steps wait for each other."""
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
-        terms = [_fma(high, raised, low) for low, high in pairs] + terms[len(terms) & ~1 :]
-        raised = raised * raised
-    return whole, _fma(terms[0], rest * rest, rest)
+        terms = [_fma(high, x, low) for low, high in pairs] + terms[len(terms) & ~1 :]
+        x = x * x
+    return terms[0]
 
 
 def exp(x: Any) -> Any:
-    reach = 750 if x.type == DOUBLE else 110
-    whole, excess = _reduced(select(x > reach, reach, select(x < -reach, -reach, x)))
+    reach, order = (750, 13) if x.type == DOUBLE else (110, 7)
+    x = select(x > reach, reach, select(x < -reach, -reach, x))
+    whole, _ = _rounded(x, 1 / math.log(2))
+    rest = _fma(whole, -_LOG2_LOW, _fma(whole, -_LOG2_HIGH, x))
+    series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, order + 1)])
     # In two factors, so that the result can overflow or underflow by itself.
-    half = floor(whole * 0.5)
-    first, second = _power_of_two(half), _power_of_two(whole - half)
-    return _fma(_fma(excess, first, first), second, -0.0)
+    half, first = _rounded(whole, 0.5)
+    _, second = _rounded(_fma(half, -1, whole), 1)
+    return _fma(_fma(_fma(series, rest * rest, rest), first, first), second, -0.0)
 
 
 def tanh(x: Any) -> Any:
-    whole, excess = _reduced(select(abs(x) > 20, 20, abs(x)) * 2)
-    scale = _power_of_two(whole)
-    less_one = _fma(excess, scale, _fma(scale, 1, -1))
-    return intrinsic("copysign", less_one / _fma(excess, scale, _fma(scale, 1, 1)), x)
+    """With 2|x| = n log 2 + 2r, Padé's exp(2r) = (even + odd) / (even - odd) needs one division."""
+    size, order = select(abs(x) > 20, 20, abs(x)), 6 if x.type == DOUBLE else 3
+    whole, scale = _rounded(size, 2 / math.log(2))
+    rest = _fma(whole, -math.log(2) / 2, size)
+    terms = [2**k * math.comb(order, k) / math.perm(2 * order, k) for k in range(order + 1)]
+    even, odd = (_polynomial(rest * rest, terms[first::2]) for first in (0, 1))
+    less, more = _fma(scale, 1, -1), _fma(scale, 1, 1)
+    above, below = _fma(more * rest, odd, less * even), _fma(less * rest, odd, more * even)
+    return intrinsic("copysign", above / below, x)

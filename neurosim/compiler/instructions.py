@@ -6,6 +6,9 @@ step of a small circuit.
 
 from __future__ import annotations
 
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,6 +23,7 @@ from neurosim.compiler.values import (
     alike,
     emit,
     external,
+    local,
     write,
 )
 
@@ -72,6 +76,20 @@ def interleaved(a: Any, b: Any) -> list[Any]:
         emit(a.type, f"shufflevector {a}, {b}, {Type('i32', lanes)} <{', '.join(half)}>")
         for half in (order[:lanes], order[lanes:])
     ]
+
+
+@contextmanager
+def no_subnormals() -> Iterator[None]:
+    """Treat subnormal numbers as zeros in a block. Decays end in them, and x86 is slow at them."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        yield
+        return
+    before, during = local(Type("i32")), local(Type("i32"))
+    external("llvm.x86.sse.stmxcsr", None, before)
+    during[0] = before[0] | 0x8040
+    external("llvm.x86.sse.ldmxcsr", None, during)
+    yield
+    external("llvm.x86.sse.ldmxcsr", None, before)
 
 
 def publish(pointer: Pointer, value: Any) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -45,13 +46,25 @@ WINDOWS, ROUGH, SWINGING, ALTERNATING, REPEATED, SUSTAINED, WORST, STIMULUS, CLO
 
 
 @compiled
+def _place(table: Pointer, taken: int) -> Any:
+    """Count from the start of a window. There is one at the start, and others up to the end."""
+    later = (taken - table[STEPS] + WINDOW - 1) & (table[SPACING] - 1)
+    return taken - 1 if taken <= WINDOW else later
+
+
+@compiled
+def unwatched(table: Pointer, taken: int) -> Any:
+    """Return how many steps after this one lie before a window."""
+    place = _place(table, taken + 1)
+    return table[SPACING] - place if place >= WINDOW else 0
+
+
+@compiled
 def watch(real: Pointer, table: Pointer, row: int, taken: int, stimulus: int, clock: int) -> None:
-    """Call this after each step. There is a window at the start, and others up to the end."""
-    place, last = taken - 1, min(WINDOW, table[STEPS]) - 1
-    if taken > WINDOW:
-        place = (taken - table[STEPS] + last) & (table[SPACING] - 1)
-        if place > last or taken - place <= WINDOW:
-            return
+    """Call this after each step."""
+    place, last = _place(table, taken), min(WINDOW, table[STEPS]) - 1
+    if taken > WINDOW and (place > last or taken - place <= WINDOW):
+        return
     for index in range(table[STATES]):
         state = table + HEAD + index * FIELDS
         size, staged = state[SIZE], state[DERIVATIVE] != 0
@@ -127,7 +140,7 @@ class Watch:
         self.findings = {name: np.zeros(len(Swing._fields)) for name in states}
         self.held = [np.array([task.dt])]
         visits = task.steps * len(task.presentations.stimuli)
-        visits *= sum(20 + math.prod(task.circuit.extent(name)) for name in states)
+        visits *= sum(60 + math.prod(task.circuit.extent(name)) for name in states)
         sparsest = max(64, 1 << (task.steps // 64).bit_length())
         spacing = min(WINDOW << (visits // BUDGET).bit_length(), sparsest)
         table = [len(states), task.steps, spacing, address(self.held[0])]

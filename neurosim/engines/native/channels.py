@@ -30,6 +30,8 @@ from neurosim.engines.native.products import TILE_ROWS, aligned, in_panels, padd
 COLUMN_BYTES = 256 << 20
 # A convolution with no more weights than this is quicker as a matrix.
 SMALL_MATRIX = 300_000
+# Dense weights that are fewer than this take one path, whatever the activity.
+FEW_WEIGHTS = 1000
 
 
 @dataclass(frozen=True)
@@ -108,11 +110,12 @@ class Weights:
         self.operator, self.dtype, self.shape = operator, dtype, operator.shape
         self.rank = operator.left.shape[1] if isinstance(operator, LowRank) else 0
         self.callback = _Callback(operator, dtype) if needs_callback(operator) else None
+        fixed = sending.send_few if math.prod(self.shape) < FEW_WEIGHTS else sending.send_dense
         self.function = {
             LowRank: sending.send_low_rank,
             OneToOne: sending.send_one_to_one,
             Sparse: sending.send_sparse,
-        }.get(type(operator), sending.send_by_target if learning else sending.send_dense)
+        }.get(type(operator), sending.send_by_target if learning else fixed)
         # Learning weights are divided as the kernel does, so a thread finds them in its own cache.
         ends = [self.shape[0] * part // parts for part in range(parts + 1)]
         self.ends = ends if learning else [min(padded(end), self.shape[0]) for end in ends]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.circuit.operations import DT, Axes, Reduce, Send, owner_of, reads
+from neurosim.circuit.operations import Axes, Reduce, Send, owner_of, reads
 from neurosim.circuit.schedule import AFTER, RESET, STEP
 from neurosim.compiler import elementary, instructions
 from neurosim.compiler.instructions import Pointer, integers, real_type
@@ -19,13 +20,15 @@ from neurosim.compiler.machine import Routine, routine
 from neurosim.compiler.statements import Function, each
 from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import driver, helpers, sending, team
+from neurosim.engines.native.assigning import assign
+from neurosim.engines.native.deferring import deferrals, stored_inputs
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
 from neurosim.engines.native.products import padded
 from neurosim.engines.task import LIMIT, Task
 from neurosim.equations.tree import Expression, Symbol
 
 _HEADER = """\
-def kernel(moment, rows, count, table, real, ZERO, ONE, LIMIT, TINY, ROUNDING):
+def kernel(moment, rows, count, table, real, ZERO, ONE, LIMIT, ROUNDING):
     reals, constants = real.pointer, doubles(table[{constants}])
 """
 _NAMES = {
@@ -43,8 +46,8 @@ def _parsed(source: str) -> Callable[..., None]:
     def kernel(
         moment: int, rows: Pointer, count: int, table: Pointer, dtype: np.dtype[Any]
     ) -> None:
-        real, limits = real_type(dtype), np.finfo(dtype)
-        numbers = 0, 1, LIMIT, float(limits.tiny), 32 * float(limits.eps)
+        real = real_type(dtype)
+        numbers = 0, 1, LIMIT, 32 * float(np.finfo(dtype).eps)
         Function(source, _NAMES)(moment, rows, count, table, real, *map(real, numbers))
 
     return kernel
@@ -78,6 +81,7 @@ class _Generator:
     def __init__(self, task: Task, in_team: bool) -> None:
         self.task, self.circuit, self.schedule = task, task.circuit, task.schedule
         self.printer = Printer(task.circuit, _storage(task), in_team)
+        self.deferrals = {found.weights: found for found in deferrals(task, self.printer)}
 
     def fused(self) -> list[list[str]]:
         """Group the operations so that elementwise ones with the same axes share a loop."""
@@ -161,51 +165,37 @@ class _Generator:
                     printer.line(f"{row.element(name)} = {total}")
 
     def assign(self, values: Mapping[str, Expression | None], steady: bool = False) -> None:
-        """Set variables together: each to its expression, or to its next value if that is None.
-
-        Those with most axes go first, since only they can read the others.
-        """
+        """Set variables together. Those with most axes go first: only they can read the others."""
 
         def key(name: str) -> tuple[int, str, Axes]:
             return -len(self.circuit.axes[name]), owner_of(name), self.circuit.axes[name]
 
-        for (_, _, axes), group in groupby(sorted(values, key=key), key):
+        for (_, owner, axes), group in groupby(sorted(values, key=key), key):
+            if len(axes) == 2 and (deferral := self.deferrals.get(f"{owner}.w")):
+                deferral.hold()
+                continue
             with self.printer.shared_out(bool(axes)), self.printer.each_row() as row:
-                self.assign_group(row, axes, {name: values[name] for name in group}, steady)
-
-    def assign_group(
-        self, row: Row, axes: Axes, values: Mapping[str, Expression | None], steady: bool
-    ) -> None:
-        printer, states = self.printer, self.circuit.states
-        # A sum of sizes is quicker than a test of each, and a NaN comes through it.
-        sizes, moving = printer.let("ZERO"), printer.let("False")
-        with row.loops(axes, [value or states[name].change for name, value in values.items()]):
-            new = {n: row.value(value) if value else row.advanced(n) for n, value in values.items()}
-            for name, value in new.items():
-                printer.line(f"{sizes} += abs({value})")
-                if steady:
-                    # The derivative itself: a step so short that rounding swallows it is no rest.
-                    change, old = row.value(states[name].change), row.value(Symbol(name))
-                    if not states[name].integrated:
-                        change = f"({change} - {old}) / {row.constant(DT.name)}"
-                    bar = f"{row.constant('#steady')} + ROUNDING * abs({old})"
-                    printer.line(f"{moving} |= abs({change}) >= {bar}")
-            for name, value in new.items():
-                # A decay would end in subnormal numbers, which are very slow.
-                printer.line(f"{row.element(name)} = select(abs({value}) < TINY, ZERO, {value})")
-        flags = {driver.FAULT: f"not {sizes} < LIMIT"} | ({driver.MOVING: moving} if steady else {})
-        for field, flag in flags.items():
-            # Only ever set, since other threads write here too.
-            place = row.cursor(field)
-            with printer.block(f"if {flag}"):
-                printer.line(f"{place} = 1")
+                assign(row, axes, {name: values[name] for name in group}, steady)
 
     def work(self, names: list[str]) -> None:
-        operation = self.circuit.operations[names[0]]
+        printer, operation = self.printer, self.circuit.operations[names[0]]
         if isinstance(operation, Send):
-            self.send(names[0], operation)
+            deferral = self.deferrals.get(operation.route)
+            if deferral:
+                with printer.block(f"if {deferral.held.pending}"):
+                    deferral.send(names[0], operation.source)
+            elif deferral_back := self.deferrals.get(operation.weights):
+                deferral_back.catch_up()
+            with printer.block("else") if deferral else nullcontext(), printer.shared_out(True):
+                self.send(names[0], operation)
             return
-        with self.printer.each_row() as row:
+        inputs = stored_inputs(printer, reads(operation))
+        for deferral in self.deferrals.values():
+            if inputs.intersection(deferral.variables):
+                deferral.catch_up()
+        whole = isinstance(operation, Reduce) and operation.keeps_axis
+        divisible = bool(self.circuit.axes[names[0]]) and not whole
+        with printer.shared_out(divisible), printer.each_row() as row:
             if isinstance(operation, Reduce):
                 self.reduce(row, names[0], operation)
             else:
@@ -224,10 +214,7 @@ class _Generator:
             used |= mask
             with printer.block(f"if moment & {mask}"):
                 for names in groups:
-                    operation = self.circuit.operations[names[0]]
-                    whole = isinstance(operation, Reduce) and operation.keeps_axis
-                    with printer.shared_out(bool(self.circuit.axes[names[0]]) and not whole):
-                        self.work(names)
+                    self.work(names)
         assignments: dict[int, Mapping[str, Expression | None]] = {
             STEP: dict.fromkeys(schedule.advancing),
             **{moment: dict.fromkeys(names) for moment, names in schedule.rules.items()},
@@ -247,6 +234,11 @@ class _Generator:
             ):
                 met = row.value(Symbol(schedule.until))
                 printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
+        if self.deferrals:
+            used |= driver.CATCH_UP
+            with printer.block(f"if moment & {driver.CATCH_UP}"):
+                for deferral in self.deferrals.values():
+                    deferral.catch_up()
         source = _HEADER.format(constants=constants) + "\n".join(printer.lines) + "\n"
         return Kernel(source, list(printer.slots), printer.storage, used)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from neurosim.circuit.operations import (
     DT,
@@ -54,6 +54,16 @@ _TEMPLATES = (
 
 def apply(function: str, *arguments: str) -> str:
     return _TEMPLATES[function].format(*arguments)
+
+
+class Held(NamedTuple):
+    """What a rule read when it was due, for an update that is put off."""
+
+    weights: str
+    # Those that are copied, because they change.
+    variables: tuple[str, ...]
+    # The entry of the table that is the stimulus's index plus one, or 0 if nothing is put off.
+    pending: str
 
 
 class Printer:
@@ -128,6 +138,8 @@ class Row:
         self.indices: dict[str, str] = {}
         # That of the loop over a unit's synapses, where they are sparse.
         self.synapse = ""
+        # Set while an update is printed that reads held values, and not present ones.
+        self.deferred: Held | None = None
 
     def hoist(self, code: str, stem: str = "c") -> str:
         if code not in self.hoisted:
@@ -146,15 +158,30 @@ class Row:
     def size(self, axis: str) -> str:
         return self.hoist(self.printer.size(axis), "n")
 
+    def share(self, axis: str) -> tuple[str, str]:
+        """Return where the present part of the units starts and stops."""
+        size, part = self.size(axis), self.printer.part
+        if not part:
+            return "0", size
+        start, stop = (self.hoist(f"{size} * ({part} + {x}) // parts", "n") for x in (0, 1))
+        return start, stop
+
+    def held_pointer(self, held: Held, variable: str) -> str:
+        place = self.printer.entry(("special", ("held", (held.weights, variable))))
+        return self.hoist(f"reals({place})", "p")
+
     def pointer(self, variable: str) -> str:
-        printer = self.printer
+        printer, held = self.printer, self.deferred
+        if held and variable in held.variables:
+            return self.held_pointer(held, variable)
         code = f"reals({printer.entry(('address', variable))})"
         if (storage := printer.storage[variable]) != "shared":
             size = " * ".join(self.size(axis) for axis in printer.circuit.axes[variable]) or "1"
             if storage == "row":
                 code += f" + {self.row} * padded({size})"
             else:
-                code += f" + {self.cursor(driver.STIMULUS)} * {size}"
+                stimulus = f"({held.pending} - 1)" if held else self.cursor(driver.STIMULUS)
+                code += f" + {stimulus} * {size}"
         return self.hoist(code, "p")
 
     def offset(self, variable: str) -> str:
@@ -207,9 +234,7 @@ class Row:
         if not axes:
             yield
             return
-        start, stop, part = "0", self.size(axes[0]), self.printer.part
-        if part and not self.indices:
-            start, stop = (self.hoist(f"{stop} * ({part} + {x}) // parts", "n") for x in (0, 1))
+        start, stop = ("0", self.size(axes[0])) if self.indices else self.share(axes[0])
         with self.loop(axes[0], start, stop, innermost and not axes[1:]):
             if axes[1:]:
                 self.load(axes[:1], expressions)

@@ -19,8 +19,6 @@ from neurosim.compiler.values import Type, local
 
 # A panel is two vectors wide. With six stimuli, their sums just fit the registers.
 PANEL_BYTES, TILE_ROWS = 2 * VECTOR_BYTES, 6
-# One stimulus needs several panels at once, to keep the processor busy.
-_PANELS_AT_ONCE = 4
 
 
 def padded(size: Any) -> Any:
@@ -106,8 +104,9 @@ def one_product(
     matrix: Matrix, source: Pointer, target: Pointer, terms: int, indices: Pointer | None
 ) -> None:
     """With `indices`, the source holds only the values of those inputs."""
+    # Several panels at once keep the processor busy.
     panel = 0
-    for panels in (_PANELS_AT_ONCE, 1):
+    for panels in (4, 2, 1):
         while panel + panels <= matrix.panels:
             _tile(matrix, panel, panels, [source], [target], terms, indices, None)
             panel += panels

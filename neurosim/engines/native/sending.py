@@ -103,6 +103,15 @@ def send_dense(activity: Pointer, out: Pointer, rows: Pointer, count: int, table
 
 
 @compiled
+def send_few(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
+    """Dense weights that are too few to choose a path for."""
+    matrix = Matrix.at(like(out, table[FIRST]), table[PRE], table[POST])
+    for k in range(count):
+        target = out + rows[k] * table[STRIDE] + table[START]
+        one_product(matrix, activity + rows[k] * padded(table[PRE]), target, table[PRE], None)
+
+
+@compiled
 def _find_columns(left: Matrix, real: Pointer, active: int, table: Pointer) -> bool:
     """Swap the active units' indices for those of their columns, making any that are new.
 

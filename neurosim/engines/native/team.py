@@ -16,7 +16,15 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.compiler.instructions import Pointer, address, call, integers, publish, published
+from neurosim.compiler.instructions import (
+    Pointer,
+    address,
+    call,
+    integers,
+    no_subnormals,
+    publish,
+    published,
+)
 from neurosim.compiler.machine import routine
 from neurosim.compiler.statements import compiled
 from neurosim.compiler.values import WHOLE
@@ -59,13 +67,18 @@ def lead(moment: int, rows: Pointer, count: int, board: Pointer) -> None:
 
 
 @compiled
-def follow(board: Pointer, rank: int) -> None:
+def _keep_up(board: Pointer, rank: int) -> None:
     while True:
         call(board[MEET], board, rank)
         if not board[MOMENT]:
             return
         table = integers(integers(board[TABLES])[rank])
         call(board[KERNEL], board[MOMENT], integers(board[ROWS]), board[COUNT], table)
+
+
+def follow(board: Pointer, rank: int) -> None:
+    with no_subnormals():
+        _keep_up(board, rank)
 
 
 class Team:

@@ -17,7 +17,7 @@ from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import driver, sending
 from neurosim.engines.native.channels import Weights, work_of
 from neurosim.engines.native.kernel import Kernel
-from neurosim.engines.native.products import padded_rows
+from neurosim.engines.native.products import aligned, padded_rows
 from neurosim.engines.native.team import Team
 from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Tap, Task
@@ -89,6 +89,11 @@ class Worker:
                 return self.team.size if subject == "parts" else address(self.team.board)
             case _, "presentations before":
                 return task.presentations.before
+            case _, ("pending", _):
+                return 0
+            case _, ("held", (_, name)):
+                room = aligned(task.circuit.extent(name), task.dtype)
+                return address(self.arrays.setdefault(f"{subject}", room))
             case _, ("heap", name):
                 return self._hold(np.zeros(task.circuit.extent(name)))
             case _, ("starts" | "sources" as part, axis):
@@ -121,7 +126,6 @@ class Worker:
             self.team.brief(entry, kernel.moments, tables)
             entry, tables = self.team.lead.address, [self.team.board]
         fields = {
-            driver.FAULTY: -1,
             driver.WIDTH: 1,
             driver.PAUSES: bool(task.schedule.updates),
             driver.STEPS: task.steps,
@@ -177,8 +181,8 @@ class Worker:
         for weights in self.common.weights.values():
             if weights.callback and weights.callback.failure:
                 raise weights.callback.failure
-        if (row := int(self.plan[driver.FAULTY])) >= 0:
-            raise self._divergence(row)
+        if len(faulty := np.nonzero(self.cursors[:, [driver.FAULT, driver.LATE_FAULT]])[0]):
+            raise self._divergence(int(faulty[0]))
 
     def choose_width(self) -> bool:
         """Batch rows if most of the work is dense products. If not, one row stays in the cache.
@@ -201,7 +205,9 @@ class Worker:
 
     def _divergence(self, row: int) -> Divergence:
         schedule = self.common.task.schedule
-        suspects = {name: self.arrays[name][row] for name in schedule.states}
+        late, *due = self.cursors[row, driver.LATE_FAULT :].tolist()
+        where = due if late else self.where(row)
+        suspects = {name: self.arrays[name][row] for name in schedule.states if not late}
         suspects |= {name: self.arrays[name] for names in schedule.rules.values() for name in names}
         with np.errstate(all="ignore"):
             sizes = {name: float(np.abs(values).sum()) for name, values in suspects.items()}
@@ -210,6 +216,6 @@ class Worker:
             if not sizes[name] < LIMIT / len(suspects):
                 wrong = np.abs(suspects[name][~(np.abs(suspects[name]) < LIMIT)])
                 size = float(np.fmax.reduce(wrong)) if wrong.size else sizes[name]
-                return Divergence(name, size, *self.where(row))
+                return Divergence(name, size, *where)
         # An initial value was at fault, and the first step has replaced it.
-        return Divergence(schedule.states[0], math.nan, *self.where(row))
+        return Divergence(schedule.states[0], math.nan, *where)
