@@ -225,6 +225,11 @@ class Circuit:
     def has_synapses(self, name: str) -> bool:
         return len(self.axes_of(name)) > 1
 
+    def line_of(self, variable: str) -> str | None:
+        """Return the line in which a delayed variable's coming values wait, if it has one."""
+        due = self.operations.get(f"{variable}#due")
+        return due.line if isinstance(due, Past) else None
+
     def constants_of(self, variables: Iterable[str]) -> list[str]:
         """Return the constants in the equations of some variables, and the step."""
         expressions = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -213,11 +214,15 @@ class Convolution(Operator):
         """The kernel on a grid that wraps, with room for nothing to come round where it may not."""
         from scipy.fft import next_fast_len
 
-        reaches = [size // 2 for size in self.kernel.shape[2:]]
         sizes = [
-            n if wraps else next_fast_len(n + reach, real=True)
-            for n, reach, wraps in zip(self.grid, reaches, self.wrap, strict=True)
+            n if wraps else next_fast_len(n + size // 2, real=True)
+            for n, size, wraps in zip(self.grid, self.kernel.shape[2:], self.wrap, strict=True)
         ]
+        return self.on_ring(sizes)
+
+    def on_ring(self, sizes: Sequence[int]) -> Array:
+        """Return the kernel on a grid of these sizes that wraps, with its middle at the origin."""
+        reaches = [size // 2 for size in self.kernel.shape[2:]]
         places = [np.arange(r, -r - 1, -1) % n for r, n in zip(reaches, sizes, strict=True)]
         ring = np.zeros((*self.kernel.shape[:2], *sizes), self.kernel.dtype)
         entries: Any = (..., *np.ix_(*places))

@@ -7,7 +7,7 @@ import ctypes
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from neurosim.circuit.operators import (
     Sparse,
 )
 from neurosim.compiler.instructions import address, integers, real_type
-from neurosim.compiler.machine import routine
+from neurosim.compiler.machine import VECTOR_BYTES, routine
 from neurosim.compiler.values import WHOLE
-from neurosim.engines.native import sending
+from neurosim.engines.native import convolving, sending, synapses
 from neurosim.engines.native.products import TILE_ROWS, aligned, in_panels, padded, padded_rows
 
 # For the columns of each low-rank connection, over all workers. Only those in use take memory.
@@ -42,19 +42,28 @@ class Channel:
     arrays: list[dict[int, Array]]
 
 
-def needs_callback(operator: Operator) -> bool:
+def _is_transformed(operator: Operator) -> TypeGuard[Convolution]:
     return isinstance(operator, Convolution) and math.prod(operator.shape) > SMALL_MATRIX
+
+
+def needs_callback(operator: Operator) -> bool:
+    return _is_transformed(operator) and len(operator.grid) > 2
+
+
+def stages_of(operator: Operator) -> int:
+    """Return how many calls one send takes. A team meets between them."""
+    return convolving.STAGES if _is_transformed(operator) and not needs_callback(operator) else 1
 
 
 def work_of(operator: Operator) -> int:
     """Return about how many multiplications it takes to send all units' activity."""
     if isinstance(operator, Convolution):
-        return 50 * sum(operator.shape) if needs_callback(operator) else math.prod(operator.shape)
+        return 20 * sum(operator.shape) if _is_transformed(operator) else math.prod(operator.shape)
     return sum(array.size for array in operator.numbers().values())
 
 
 class _Callback:
-    """Sends through an operator's own `apply`, for forms that no compiled routine has."""
+    """Sends through an operator's own `apply`, for convolutions in three or more dimensions."""
 
     def __init__(self, operator: Operator, dtype: np.dtype[Any]) -> None:
         self.operator, self.dtype = operator.astype(dtype), dtype
@@ -114,22 +123,33 @@ class Weights:
         self.function = {
             LowRank: sending.send_low_rank,
             OneToOne: sending.send_one_to_one,
-            Sparse: sending.send_sparse,
+            Sparse: synapses.send_sparse,
         }.get(type(operator), sending.send_by_target if learning else fixed)
+        self.line: str | None = None
+        self.spectrum = None
+        if _is_transformed(operator) and not self.callback:
+            self.spectrum, self.function = convolving.Spectrum(operator, dtype), convolving.send
         # Learning weights are divided as the kernel does, so a thread finds them in its own cache.
         ends = [self.shape[0] * part // parts for part in range(parts + 1)]
         self.ends = ends if learning else [min(padded(end), self.shape[0]) for end in ends]
         self.parts = [
-            [] if self.callback else _laid_out(operator, slice(*ends), dtype, learning)
+            [] if _is_transformed(operator) else _laid_out(operator, slice(*ends), dtype, learning)
             for ends in pairwise(self.ends)
         ]
+
+    def behind(self, line: str) -> None:
+        """Take note that the activity comes out of a delay's line."""
+        sparse = self.operator if isinstance(self.operator, Sparse) else None
+        # With few inputs each, comparing and copying the units would cost more than it saves.
+        if sparse and sparse.values.size >= 8 * max(self.shape):
+            self.function, self.line = synapses.send_delayed, line
 
     def backwards(self) -> Weights:
         """Return the transpose of weights that are learning, on the same arrays."""
         twin = copy.copy(self)
         if not isinstance(self.operator, OneToOne):
             sparse = isinstance(self.operator, Sparse)
-            twin.function = sending.send_sparse_back if sparse else sending.send_learning_back
+            twin.function = synapses.send_sparse_back if sparse else sending.send_learning_back
             twin.shape = self.shape[1], self.shape[0]
             # The first part starts where the whole does, and does it all.
             twin.ends = [0] + [self.shape[1]] * len(self.parts)
@@ -147,6 +167,9 @@ class Weights:
 
     def channel(self, rows: int, workers: int, sends: int) -> Channel:
         """Make room for a worker with `rows` rows, which will send up to `sends` times."""
+        if self.spectrum:
+            tables, room = self.spectrum.tables(rows, len(self.parts))
+            return Channel(tables, [dict(enumerate(room))])
         (stride, pre), rank, dtype = self.shape, self.rank, self.dtype
         channel = Channel(np.zeros((len(self.parts), sending.TABLE_FIELDS), np.int64), [])
         for table, own, (start, stop) in zip(
@@ -163,6 +186,10 @@ class Weights:
                     sending.SOURCES: np.empty(rows + rank + TILE_ROWS, np.int64),
                     sending.TARGETS: np.empty(rows + rank + TILE_ROWS, np.int64),
                 }
+            if isinstance(self.operator, Sparse):
+                lanes = VECTOR_BYTES // dtype.itemsize
+                arrays[synapses.SOURCE_LANES] = aligned((pre, lanes), dtype)
+                arrays[synapses.TARGET_LANES] = aligned((post, lanes), dtype)
             if rank:
                 capacity = min(pre, COLUMN_BYTES // (workers * stride * dtype.itemsize))
                 # Beyond the limit the factors are faster, and sooner so in a batch.

@@ -49,6 +49,9 @@ def _common(task: Task, kernel: Kernel, parts: int) -> Common:
             weights[send.route] = Weights(
                 task.memory[send.weights].transposed(), task.dtype, False, parts
             )
+        line = task.circuit.line_of(send.source)
+        if line and send.weights not in learning:
+            weights[send.route].behind(line)
     count = task.stimulus_count
     return Common(
         task,

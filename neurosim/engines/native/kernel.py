@@ -21,6 +21,7 @@ from neurosim.compiler.statements import Function, each
 from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import driver, helpers, sending, team
 from neurosim.engines.native.assigning import assign
+from neurosim.engines.native.channels import stages_of
 from neurosim.engines.native.deferring import deferrals, stored_inputs
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
 from neurosim.engines.native.products import padded
@@ -89,7 +90,13 @@ class _Generator:
         groups: list[list[str]] = []
         keys: list[object] = []
         group_of: dict[str, int] = {}
-        for name in moments:
+
+        def is_delayed(name: str) -> bool:
+            operation = circuit.operations[name]
+            return isinstance(operation, Send) and operation.source in circuit.delays
+
+        # A send that looks ahead along a delay's line must do so before the line moves on.
+        for name in sorted(moments, key=is_delayed, reverse=True):
             operation = circuit.operations[name]
             earliest = max((group_of.get(source, 0) for source in reads(operation)), default=0)
             if name not in self.printer.storage:
@@ -105,11 +112,16 @@ class _Generator:
         return groups
 
     def send(self, name: str, operation: Send) -> None:
+        for stage in range(stages_of(self.task.memory[operation.weights])):
+            with self.printer.shared_out(True):
+                self.send_stage(name, operation, stage)
+
+    def send_stage(self, name: str, operation: Send, stage: int) -> None:
         printer, source = self.printer, operation.source
         out = f"reals({printer.entry(('address', name))})"
-        channel = f"integers({printer.entry(('channel', operation.route))})"
-        if printer.part:
-            channel = f"{channel} + {printer.part} * {sending.TABLE_FIELDS}"
+        index = f"({stage} * parts + {printer.part})" if printer.part else stage
+        channel = printer.entry(("channel", operation.route))
+        channel = f"integers({channel}) + {index} * {sending.TABLE_FIELDS}"
 
         def call(activity: str, rows: str, count: str) -> None:
             routine = printer.entry(("routine", operation.route))
@@ -186,7 +198,7 @@ class _Generator:
                     deferral.send(names[0], operation.source)
             elif deferral_back := self.deferrals.get(operation.weights):
                 deferral_back.catch_up()
-            with printer.block("else") if deferral else nullcontext(), printer.shared_out(True):
+            with printer.block("else") if deferral else nullcontext():
                 self.send(names[0], operation)
             return
         inputs = stored_inputs(printer, reads(operation))

@@ -7,20 +7,20 @@ in rows of STRIDE.
 
 from __future__ import annotations
 
-from neurosim.compiler.instructions import Pointer, indices32, integers, like
+from neurosim.compiler.instructions import Pointer, integers, like
 from neurosim.compiler.statements import compiled, each, unrolled
 from neurosim.compiler.values import local
 from neurosim.engines.native.products import TILE_ROWS, Matrix, many_products, one_product, padded
 
 # The fields of a connection's table. From FIRST on they are addresses.
 (
+    SENT,
+    SENT_DENSE,
     PRE,
     POST,
     START,
     STRIDE,
     RANK,
-    SENT,
-    SENT_DENSE,
     COLUMN_LIMIT,
     COLUMN_CAPACITY,
     COLUMNS_USED,
@@ -217,36 +217,6 @@ def send_learning_back(
         value, weights = activity[j], like(out, table[FIRST]) + j * table[POST]
         for i in each(table[POST] if value != 0 else 0):
             out[i] += value * weights[i]
-
-
-@compiled
-def send_sparse(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
-    weights, sources = like(out, table[FIRST]), indices32(table[SECOND])
-    starts = integers(table[THIRD])
-    for k in range(count):
-        source = activity + rows[k] * padded(table[PRE])
-        target = out + rows[k] * table[STRIDE] + table[START]
-        for i in range(table[POST]):
-            total = out.type.target(0)
-            for synapse in each(starts[i], starts[i + 1]):
-                total += weights[synapse] * source[sources[synapse]]
-            target[i] = total
-
-
-@compiled
-def send_sparse_back(
-    activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
-) -> None:
-    """The transpose of sparse weights, as they are stored."""
-    weights, targets = like(out, table[FIRST]), indices32(table[SECOND])
-    starts = integers(table[THIRD])
-    for k in range(count):
-        source, target = activity + rows[k] * padded(table[PRE]), out + rows[k] * table[STRIDE]
-        for i in each(table[POST]):
-            target[i] = 0
-        for j in range(table[PRE] if table[POST] else 0):
-            for synapse in range(starts[j], starts[j + 1] if source[j] != 0 else 0):
-                target[targets[synapse]] += weights[synapse] * source[j]
 
 
 @compiled

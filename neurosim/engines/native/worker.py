@@ -14,7 +14,7 @@ from neurosim.arrays import Array
 from neurosim.compiler.instructions import address, integers
 from neurosim.compiler.machine import routine
 from neurosim.compiler.values import WHOLE
-from neurosim.engines.native import driver, sending
+from neurosim.engines.native import driver, sending, synapses
 from neurosim.engines.native.channels import Weights, work_of
 from neurosim.engines.native.kernel import Kernel
 from neurosim.engines.native.products import aligned, padded_rows
@@ -55,6 +55,11 @@ class Worker:
         self.watch = Watch(task, self.arrays)
         sends = int(np.diff(tracks).sum()) * task.steps
         self.channels = {n: w.channel(self.rows, workers, sends) for n, w in common.weights.items()}
+        for name, weights in common.weights.items():
+            if weights.line:
+                line = self.arrays[weights.line]
+                delay = address(line), line.shape[1] // weights.shape[1], address(self.cursors)
+                self.channels[name].tables[:, synapses.LINE : synapses.CURSORS + 1] = delay
         self.constants = np.zeros(len(common.kernel.slots))
         # Arrays that only the tables point to.
         self.held: list[Array] = []
