@@ -53,10 +53,10 @@ class Type:
             first = emit(self, f"insertelement {self} poison, {Type(self.element)(value)}, i64 0")
             every = Type("i32", self.lanes)(0)
             return emit(self, f"shufflevector {first}, {self} poison, {every}")
+        if self == TRUTH:
+            return (WHOLE(value) if given.is_pointer else value) != 0
         if self.is_pointer or given.is_pointer:
             verb = "inttoptr" if self.is_pointer else "ptrtoint"
-        elif self.element == "i1":
-            return value != 0
         elif given.is_real and not self.is_real:
             raise TypeError(f"a {given} would lose its fraction as a {self}")
         elif given.is_real:

@@ -6,13 +6,13 @@ import math
 import threading
 from concurrent.futures import FIRST_EXCEPTION, wait
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operators import Dense, Operator
-from neurosim.engines.native import team
-from neurosim.engines.native.channels import Weights, needs_callback, work_of
+from neurosim.circuit.operators import Dense, Plastic
+from neurosim.engines.native import channels, team
 from neurosim.engines.native.kernel import Kernel, generate
 from neurosim.engines.native.worker import MAX_ROWS, Common, Worker
 from neurosim.engines.task import Outcome, Task
@@ -31,32 +31,31 @@ TEAM_BYTES = 4 << 20
 
 
 def _common(task: Task, kernel: Kernel, parts: int) -> Common:
-    learning = task.learning
-    read = [str(name) for kind, name in kernel.slots if kind == "address"]
-    weights, arrays = {}, dict(task.fixed)
-    forwards = [send.weights for send in task.sent if not send.transposed]
-    for name in dict.fromkeys([*forwards, *learning, *read]):
-        value = task.memory.get(name)
-        if isinstance(value, Operator):
-            weights[name] = Weights(value, task.dtype, name in learning, parts)
-            arrays |= {name: weights[name].learned().values} if name in learning else {}
-        elif value is not None:
-            arrays[name] = np.array(value, task.dtype, order="C")
-    for send in task.sent:
-        if send.transposed and send.weights in learning:
-            weights[send.route] = weights[send.weights].backwards()
-        elif send.route not in weights:
-            weights[send.route] = Weights(
-                task.memory[send.weights].transposed(), task.dtype, False, parts
-            )
-        line = task.circuit.line_of(send.source)
-        if line and send.weights not in learning:
-            weights[send.route].behind(line)
+    learned: dict[str, Any] = {}
+    arrays = dict(task.fixed)
+    for name in task.learning:
+        if isinstance(value := task.memory[name], Plastic):
+            learned[name] = channels.own_copy(value, task.dtype)
+            arrays[name] = learned[name].values
+        else:
+            learned[name] = arrays[name] = np.array(value, task.dtype, order="C")
+    read = {str(name) for kind, name in kernel.slots if kind == "address"}
+    for name in read & task.memory.keys() - arrays.keys():
+        arrays[name] = np.ascontiguousarray(task.memory[name], task.dtype)
+    weights = {}
+    for send in {send.route: send for send in task.sent}.values():
+        if isinstance(operator := learned.get(send.weights), Plastic):
+            weights[send.route] = channels.learning(operator, send.transposed, parts)
+        else:
+            operator, line = task.memory[send.weights], task.circuit.line_of(send.source)
+            operator = operator.transposed() if send.transposed else operator
+            weights[send.route] = channels.fixed(operator, line, task.dtype, parts)
     count = task.stimulus_count
     return Common(
         task,
         kernel,
         weights,
+        learned,
         arrays,
         {tap: task.room_for(tap) for tap in task.taps},
         steps_taken=np.zeros(count, np.int64),
@@ -88,7 +87,7 @@ def _run_with_updates(worker: Worker, task: Task, row_steps: int) -> None:
         for learner in learners.values():
             if learner.each_step or worker.shown > shown:
                 stimulus, clock = worker.where()
-                weights = worker.common.weights[learner.writes[0]].learned()
+                weights = worker.common.learned[learner.writes[0]]
                 apply_update(learner, weights, partial(_current, worker, stimulus), stimulus, clock)
         for tap in courses:
             time, rest = divmod(worker.total_steps, tap.period)
@@ -125,7 +124,7 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
 
     # Ctrl-C would be lost in a callback, and would leave a team waiting. So those run on a thread.
     first = workers[0]
-    callbacks = [x.callback for x in first.common.weights.values() if x.callback]
+    callbacks = first.common.callbacks
     for callback in callbacks:
         callback.threads = cores() // len(workers)
     if alone := len(workers) == 1 and not (callbacks or first.team):
@@ -157,7 +156,8 @@ def _threads(task: Task, work: int, tracks: int) -> tuple[int, int]:
     dense = sum(x.values.size for x in operators if isinstance(x, Dense)) * task.dtype.itemsize
     # Large dense weights are better read once by a team than once by each worker.
     few = 2 * tracks <= cores() or (dense > TEAM_BYTES and tracks < MAX_ROWS * cores())
-    if few and total > TEAM_WORK and team.is_possible() and not any(map(needs_callback, operators)):
+    compiled = channels.Callback not in map(channels.form_of, operators)
+    if few and total > TEAM_WORK and team.is_possible() and compiled:
         return 1, max(min(cores(), work // PART_WORK), 1)
     return min(cores(), tracks), 1
 
@@ -165,7 +165,7 @@ def _threads(task: Task, work: int, tracks: int) -> tuple[int, int]:
 def run(task: Task) -> Outcome:
     circuit, schedule, tracks = task.circuit, task.schedule, _tracks(task)
     changing = [*schedule.moments, *schedule.states, *task.learning]
-    work = 100 + sum(work_of(task.memory[send.weights]) for send in task.sent)
+    work = 100 + sum(channels.work_of(task.memory[send.weights]) for send in task.sent)
     for name in changing:
         # A unit's equations cost about four multiplications, and a synapse's one.
         work += math.prod(circuit.extent(name)) * (1 if len(circuit.axes[name]) == 2 else 4)
@@ -178,15 +178,11 @@ def run(task: Task) -> Outcome:
         _run_with_updates(workers[0], task, row_steps)
     else:
         _run_workers(workers, task, row_steps)
-    learned = {
-        name: common.weights[name].learned() if name in common.weights else common.arrays[name]
-        for name in task.learning
-    }
     return Outcome(
         common.recordings,
         common.steps_taken,
         common.stopped.astype(bool),
-        learned,
+        common.learned,
         common.clocks,
         sum(worker.total_steps for worker in workers),
         [swing for worker in workers for swing in worker.watch.swings()],

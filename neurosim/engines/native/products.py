@@ -1,12 +1,13 @@
 """Products of activity with a dense matrix, for few active units or for many stimuli at once.
 
-The matrix is laid out once, in panels of a few outputs, where BLAS would do that at every step.
-A product writes whole panels, so each row of a result is padded.
+For the first, a matrix lies input by input. For the second it is laid out once in panels of a few
+outputs, as BLAS would do anew at every step. Whole panels are written, so results are padded.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.compiler.instructions import Pointer, like, prefetch
 from neurosim.compiler.machine import VECTOR_BYTES
-from neurosim.compiler.statements import compiled, unrolled
+from neurosim.compiler.statements import compiled, each, unrolled
 from neurosim.compiler.values import Type, local
 
 # A panel is two vectors wide. With six stimuli, their sums just fit the registers.
@@ -51,76 +52,86 @@ def vectors(pointer: Pointer) -> Pointer:
     return Type(pointer.type.element, VECTOR_BYTES // pointer.type.itemsize).pointer(pointer)
 
 
-class Matrix(NamedTuple):
+@compiled
+def sum_rows(
+    matrix: Pointer,
+    stride: int,
+    indices: Pointer,
+    values: Pointer,
+    count: int,
+    out: Pointer,
+    size: int,
+) -> None:
+    """Sum some rows of a matrix, each times its value. Several at once spare trips to `out`."""
+    for i in each(size):
+        out[i] = 0
+    done = 0
+    for height in (8, 2, 1):
+        while done + height <= count:
+            terms = [
+                (values[done + n], matrix + indices[done + n] * stride) for n in unrolled(height)
+            ]
+            for i in each(size):
+                out[i] = sum((value * row[i] for value, row in terms), out[i])
+            done += height
+
+
+class Panels(NamedTuple):
+    """What `in_panels` made."""
+
     start: Pointer
     inputs: int
-    panels: int
-    # In vectors: from one input to the next, and from one panel to the next.
-    input_step: int
-    panel_step: int
+    outputs: int
 
-    @classmethod
-    def at(cls, start: Pointer, inputs: int, outputs: int, by_input: bool = False) -> Matrix:
-        """View what `in_panels` made or, `by_input`, what `padded_rows` did."""
-        width = PANEL_BYTES // start.type.itemsize
-        steps = (2 * padded(outputs) // width, 2) if by_input else (2, 2 * inputs)
-        return cls(vectors(start), inputs, (outputs + width - 1) // width, *steps)
+    @property
+    def number(self) -> Any:
+        width = PANEL_BYTES // self.start.type.itemsize
+        return (self.outputs + width - 1) // width
+
+    def at(self, panel: int) -> Pointer:
+        return vectors(self.start) + 2 * panel * self.inputs
 
 
 @compiled
 def _tile(
-    matrix: Matrix,
-    panel: int,
-    panels: int,
+    matrix: Panels,
+    panels: list[int],
     sources: list[Pointer],
     targets: list[Pointer],
-    terms: int,
-    indices: Pointer | None,
     upcoming: tuple[Pointer, int] | None,
 ) -> None:
-    """Multiply a constant number of sources with a constant number of panels."""
-    places = [
-        (row, p, half)
-        for row in unrolled(len(sources))
-        for p in unrolled(panels)
-        for half in (0, 1)
-    ]
-    sums = local(matrix.start.type.target, len(places))
+    """Multiply a few sources with a few panels."""
+    places = list(product(zip(sources, targets, strict=True), panels, (0, 1)))
+    sums = local(matrix.at(0).type.target, len(places))
     for index in unrolled(len(places)):
         sums[index] = 0
-    first = matrix.start + panel * matrix.panel_step
-    for k in range(terms):
-        weights = first + (k if indices is None else indices[k]) * matrix.input_step
+    for j in range(matrix.inputs):
         if upcoming is not None:
-            prefetch(upcoming[0] + k * upcoming[1])
-        for index, (row, p, half) in enumerate(places):
-            sums[index] += sources[row][k] * weights[p * matrix.panel_step + half]
-    for index, (row, p, half) in enumerate(places):
-        vectors(targets[row])[2 * (panel + p) + half] = sums[index]
+            prefetch(upcoming[0] + j * upcoming[1])
+        for index, ((source, _), panel, half) in enumerate(places):
+            sums[index] += source[j] * matrix.at(panel)[2 * j + half]
+    for index, ((_, target), panel, half) in enumerate(places):
+        vectors(target)[2 * panel + half] = sums[index]
 
 
 @compiled
-def one_product(
-    matrix: Matrix, source: Pointer, target: Pointer, terms: int, indices: Pointer | None
-) -> None:
-    """With `indices`, the source holds only the values of those inputs."""
+def one_product(matrix: Panels, source: Pointer, target: Pointer) -> None:
     # Several panels at once keep the processor busy.
-    panel = 0
-    for panels in (4, 2, 1):
-        while panel + panels <= matrix.panels:
-            _tile(matrix, panel, panels, [source], [target], terms, indices, None)
-            panel += panels
+    done = 0
+    for width in (4, 2, 1):
+        while done + width <= matrix.number:
+            _tile(matrix, [done + n for n in unrolled(width)], [source], [target], None)
+            done += width
 
 
 @compiled
-def many_products(
-    matrix: Matrix, real: Pointer, sources: Pointer, targets: Pointer, count: int
-) -> None:
+def many_products(matrix: Panels, sources: Pointer, targets: Pointer, count: int) -> None:
     """Multiply the rows at some addresses, with one pass through the matrix."""
+    real = matrix.start
     # While it has a panel, each tile fetches its share of the next.
     share = PANEL_BYTES // real.type.itemsize // ((count + TILE_ROWS - 1) // TILE_ROWS) + 1
-    for panel in range(matrix.panels):
-        upcoming = like(real, matrix.start + (panel + 1) * matrix.panel_step)
+    for panel in range(matrix.number):
+        upcoming = like(real, matrix.at(panel + 1))
         done = 0
         for height in (TILE_ROWS, 4, 2):
             while done + height <= count + 1:
@@ -128,6 +139,6 @@ def many_products(
                 rows = [min(done + row, count - 1) for row in unrolled(height)]
                 reading = [like(real, sources[row]) for row in rows]
                 writing = [like(real, targets[row]) for row in rows]
-                _tile(matrix, panel, 1, reading, writing, matrix.inputs, None, (upcoming, share))
+                _tile(matrix, [panel], reading, writing, (upcoming, share))
                 upcoming += share * matrix.inputs
                 done += height

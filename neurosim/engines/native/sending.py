@@ -10,7 +10,14 @@ from __future__ import annotations
 from neurosim.compiler.instructions import Pointer, integers, like
 from neurosim.compiler.statements import compiled, each, unrolled
 from neurosim.compiler.values import local
-from neurosim.engines.native.products import TILE_ROWS, Matrix, many_products, one_product, padded
+from neurosim.engines.native.products import (
+    TILE_ROWS,
+    Panels,
+    many_products,
+    one_product,
+    padded,
+    sum_rows,
+)
 
 # The fields of a connection's table. From FIRST on they are addresses.
 (
@@ -67,7 +74,8 @@ def _gather(activity: Pointer, size: int, table: Pointer) -> int:
 
 @compiled
 def _product(
-    matrix: Matrix,
+    by_input: Pointer,
+    matrix: Panels,
     activity: Pointer,
     out: Pointer,
     stride: int,
@@ -75,44 +83,47 @@ def _product(
     count: int,
     table: Pointer,
 ) -> None:
-    """Send sparse rows one by one, and the rest together."""
+    """Send sparse rows one by one, and the rest together. Either layout may be missing."""
     sources, targets = integers(table[SOURCES]), integers(table[TARGETS])
+    indices, values = integers(table[INDICES]), like(out, table[VALUES])
     batch = 0
     for k in range(count):
         source, target = activity + rows[k] * padded(matrix.inputs), out + rows[k] * stride
-        active = _count_active(source, matrix.inputs)
-        dense = active * BATCH_GAIN > matrix.inputs
+        dense = _count_active(source, matrix.inputs) * BATCH_GAIN > matrix.inputs
         table[SENT_DENSE] += dense
-        if dense and count > 1:
+        if not by_input or (dense and count > 1 and matrix.start):
             sources[batch], targets[batch] = source, target
             batch += 1
-        elif active == matrix.inputs:
-            one_product(matrix, source, target, active, None)
         else:
-            _gather(source, matrix.inputs, table)
-            one_product(matrix, like(out, table[VALUES]), target, active, integers(table[INDICES]))
-    if batch:
-        many_products(matrix, out, sources, targets, batch)
+            active = _gather(source, matrix.inputs, table)
+            sum_rows(
+                by_input, padded(matrix.outputs), indices, values, active, target, matrix.outputs
+            )
+    if batch == 1:
+        one_product(matrix, like(out, sources[0]), like(out, targets[0]))
+    elif batch:
+        many_products(matrix, sources, targets, batch)
 
 
 @compiled
 def send_dense(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
     table[SENT] += count
-    matrix = Matrix.at(like(out, table[FIRST]), table[PRE], table[POST])
-    _product(matrix, activity, out + table[START], table[STRIDE], rows, count, table)
+    by_input = like(out, table[FIRST])
+    matrix = Panels(like(out, table[SECOND]), table[PRE], table[POST])
+    _product(by_input, matrix, activity, out + table[START], table[STRIDE], rows, count, table)
 
 
 @compiled
 def send_few(activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer) -> None:
     """Dense weights that are too few to choose a path for."""
-    matrix = Matrix.at(like(out, table[FIRST]), table[PRE], table[POST])
+    matrix = Panels(like(out, table[FIRST]), table[PRE], table[POST])
     for k in range(count):
         target = out + rows[k] * table[STRIDE] + table[START]
-        one_product(matrix, activity + rows[k] * padded(table[PRE]), target, table[PRE], None)
+        one_product(matrix, activity + rows[k] * padded(table[PRE]), target)
 
 
 @compiled
-def _find_columns(left: Matrix, real: Pointer, active: int, table: Pointer) -> bool:
+def _find_columns(left: Panels, active: int, table: Pointer) -> bool:
     """Swap the active units' indices for those of their columns, making any that are new.
 
     A tile of new columns costs as much as one factored send. Each send earns one, so activity that
@@ -141,11 +152,13 @@ def _find_columns(left: Matrix, real: Pointer, active: int, table: Pointer) -> b
             k, latest = k + 1, unit
             if column_of[unit] < 0:
                 column_of[unit] = table[COLUMNS_USED] + made
-                sources[made] = like(real, table[THIRD]) + unit * table[RANK]
-                targets[made] = like(real, table[COLUMNS]) + column_of[unit] * padded(table[POST])
+                sources[made] = like(left.start, table[FIRST]) + unit * padded(table[RANK])
+                targets[made] = like(left.start, table[COLUMNS]) + column_of[unit] * padded(
+                    table[POST]
+                )
                 made += 1
         table[COLUMNS_USED] += made
-        many_products(left, real, sources, targets, made)
+        many_products(left, sources, targets, made)
     for k in range(active):
         indices[k] = column_of[indices[k]]
     return True
@@ -158,27 +171,28 @@ def send_low_rank(
     """While few units are active, add their columns of the product. Else go through the factors."""
     pre, post, rank = table[PRE], table[POST], table[RANK]
     own, stride = out + table[START], table[STRIDE]
-    left = Matrix.at(like(out, table[SECOND]), rank, post)
-    columns = Matrix.at(like(out, table[COLUMNS]), pre, post, True)
+    left = Panels(like(out, table[THIRD]), rank, post)
+    columns = like(out, table[COLUMNS])
     factored, remaining = integers(table[FACTORED]), 0
     table[SENT] += count
     table[COLUMN_CREDIT] += count
     for k in range(count):
         active = _gather(activity + rows[k] * padded(pre), pre, table)
-        if active <= table[COLUMN_LIMIT] and _find_columns(left, out, active, table):
+        if active <= table[COLUMN_LIMIT] and _find_columns(left, active, table):
             values, indices = like(out, table[VALUES]), integers(table[INDICES])
-            one_product(columns, values, own + rows[k] * stride, active, indices)
+            sum_rows(columns, padded(post), indices, values, active, own + rows[k] * stride, post)
         else:
             factored[remaining] = rows[k]
             remaining += 1
     middle = like(out, table[MIDDLE])
     # A loop, so that the product is compiled once.
     for second in range(2 if remaining else 0):
-        factor = like(out, table[FIRST + second])
-        matrix = Matrix.at(factor, rank if second else pre, post if second else rank)
+        by_input = like(out, 0 if second else table[FIRST])
+        factor = like(out, table[SECOND + second])
+        matrix = Panels(factor, rank if second else pre, post if second else rank)
         source, target = middle if second else activity, own if second else middle
         steps = stride if second else padded(rank)
-        _product(matrix, source, target, steps, factored, remaining, table)
+        _product(by_input, matrix, source, target, steps, factored, remaining, table)
 
 
 @compiled
@@ -211,12 +225,9 @@ def send_learning_back(
     activity: Pointer, out: Pointer, rows: Pointer, count: int, table: Pointer
 ) -> None:
     """The transpose of dense weights that are learning."""
-    for i in each(table[POST]):
-        out[i] = 0
-    for j in range(table[PRE]):
-        value, weights = activity[j], like(out, table[FIRST]) + j * table[POST]
-        for i in each(table[POST] if value != 0 else 0):
-            out[i] += value * weights[i]
+    active, post = _gather(activity, table[PRE], table), table[POST]
+    indices, values = integers(table[INDICES]), like(out, table[VALUES])
+    sum_rows(like(out, table[FIRST]), post, indices, values, active, out, post)
 
 
 @compiled

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
+from neurosim.circuit.operations import Memory
 from neurosim.compiler.instructions import address, integers
 from neurosim.compiler.machine import routine
 from neurosim.compiler.values import WHOLE
-from neurosim.engines.native import driver, sending, synapses
-from neurosim.engines.native.channels import Weights, work_of
+from neurosim.engines.native import driver, sending
+from neurosim.engines.native.channels import Callback, Use, Weights, work_of
 from neurosim.engines.native.kernel import Kernel
 from neurosim.engines.native.products import aligned, padded_rows
 from neurosim.engines.native.team import Team
@@ -33,6 +34,8 @@ class Common:
     task: Task
     kernel: Kernel
     weights: Mapping[str, Weights]
+    # The copies that rules change.
+    learned: Memory
     arrays: Mapping[str, Array]
     recordings: Mapping[Tap, Array]
     steps_taken: Array
@@ -40,6 +43,10 @@ class Common:
     clocks: Array
     stimuli: Array
     resets: Array
+
+    @property
+    def callbacks(self) -> list[Callback]:
+        return [weights for weights in self.weights.values() if isinstance(weights, Callback)]
 
 
 class Worker:
@@ -54,12 +61,8 @@ class Worker:
         self.arrays |= {n: padded_rows(self.rows, x, task.dtype) for n, (x,) in extents.items()}
         self.watch = Watch(task, self.arrays)
         sends = int(np.diff(tracks).sum()) * task.steps
-        self.channels = {n: w.channel(self.rows, workers, sends) for n, w in common.weights.items()}
-        for name, weights in common.weights.items():
-            if weights.line:
-                line = self.arrays[weights.line]
-                delay = address(line), line.shape[1] // weights.shape[1], address(self.cursors)
-                self.channels[name].tables[:, synapses.LINE : synapses.CURSORS + 1] = delay
+        use = Use(self.rows, workers, sends, self.arrays, self.cursors)
+        self.channels = {name: weights.channel(use) for name, weights in common.weights.items()}
         self.constants = np.zeros(len(common.kernel.slots))
         # Arrays that only the tables point to.
         self.held: list[Array] = []
@@ -183,9 +186,9 @@ class Worker:
             self.team.together(work)
         else:
             work()
-        for weights in self.common.weights.values():
-            if weights.callback and weights.callback.failure:
-                raise weights.callback.failure
+        for callback in self.common.callbacks:
+            if callback.failure:
+                raise callback.failure
         if len(faulty := np.nonzero(self.cursors[:, [driver.FAULT, driver.LATE_FAULT]])[0]):
             raise self._divergence(int(faulty[0]))
 
@@ -202,6 +205,8 @@ class Worker:
             channel.tables[:, [sending.SENT, sending.SENT_DENSE]] = 0
         if total:
             self.plan[driver.WIDTH] = self.rows if 4 * dense > total else 1
+        for name, channel in self.channels.items() if self.plan[driver.WIDTH] > 1 else ():
+            self.common.weights[name].prepare_batches(channel)
         return total > 4 * dense
 
     def where(self, row: int = 0) -> tuple[int, int]:

@@ -68,7 +68,11 @@ class DenseWeights(_FromFile):
 
     def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
         matrix = self.matrix(post, pre)
-        return Dense(matrix) if isinstance(matrix, np.ndarray) else Sparse.of(matrix.astype(float))
+        return (
+            Dense(matrix)
+            if isinstance(matrix, np.ndarray)
+            else Sparse.of(matrix.astype(float, copy=False))
+        )
 
 
 class SparseWeights(_FromFile):
@@ -77,7 +81,7 @@ class SparseWeights(_FromFile):
     kind = "sparse"
 
     def build(self, post: Shape, pre: Shape, rng: np.random.Generator) -> Operator:
-        return Sparse.of(self.matrix(post, pre).astype(float))
+        return Sparse.of(self.matrix(post, pre).astype(float, copy=False))
 
 
 class LowRankWeights(Weights):
