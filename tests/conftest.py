@@ -60,3 +60,21 @@ def run(write, engine):
         return neurosim.run(write(spec), data, **{"engine": engine} | options)
 
     return run
+
+
+@pytest.fixture
+def teams(monkeypatch):
+    """Make every phase run on a team of three, whose leader does every other slice alone."""
+    from neurosim.engines.native import engine, team
+
+    slices, together = [], team.Team.together
+
+    def alternating(self, work):
+        slices.append(self)
+        self.alone = len(slices) % 2
+        together(self, work)
+
+    monkeypatch.setattr(team.Team, "together", alternating)
+    monkeypatch.setattr(engine, "_threads", lambda *_: (1, 3))
+    monkeypatch.setattr(engine, "SLICE_WORK", 5_000)
+    return slices

@@ -7,7 +7,7 @@ from random_circuits import GROUPS, random_experiment
 
 from neurosim import SimulationError, Stimuli
 from neurosim.compiler.machine import routine
-from neurosim.engines.native import channels, driver, engine, sending, team
+from neurosim.engines.native import channels, driver, engine, sending
 from neurosim.engines.native.worker import Worker
 
 
@@ -119,22 +119,6 @@ def test_a_step_lost_in_rounding_is_not_a_steady_state(run):
 
     assert settled(0.1)["go/stopped"].all()
     assert "Single precision" in settled(0.001).notes[0]
-
-
-@pytest.fixture
-def teams(monkeypatch):
-    """Make every phase run on a team of three, whose leader does every other slice alone."""
-    slices, together = [], team.Team.together
-
-    def alternating(self, work):
-        slices.append(self)
-        self.alone = len(slices) % 2
-        together(self, work)
-
-    monkeypatch.setattr(team.Team, "together", alternating)
-    monkeypatch.setattr(engine, "_threads", lambda *_: (1, 3))
-    monkeypatch.setattr(engine, "SLICE_WORK", 5_000)
-    return slices
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(3, marks=pytest.mark.slow)])

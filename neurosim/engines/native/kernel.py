@@ -251,6 +251,8 @@ class _Generator:
             with printer.block(f"if moment & {driver.CATCH_UP}"):
                 for deferral in self.deferrals.values():
                     deferral.catch_up()
+                # Even with nothing to do, or the leader could move on before all have looked.
+                printer.meet()
         source = _HEADER.format(constants=constants) + "\n".join(printer.lines) + "\n"
         return Kernel(source, list(printer.slots), printer.storage, used)
 

@@ -117,7 +117,11 @@ class Printer:
         with self.block(turns if divisible else "if rank == 0"):
             yield
         self.part = None
-        self.line("call(meet, board, rank)")
+        self.meet()
+
+    def meet(self) -> None:
+        if self.team:
+            self.line("call(meet, board, rank)")
 
     @contextmanager
     def each_row(self) -> Iterator[Row]:
