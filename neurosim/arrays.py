@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import tempfile
-import zipfile
-import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurosim.errors import InputError, suggest
+from neurosim.matlab import read_matlab
 from neurosim.texts import read_numbers
 
 Array = NDArray[Any]
@@ -23,44 +22,46 @@ _TABLES = (".csv", ".tsv", ".txt")
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat", *_TABLES)
 
 
-def _read_matlab(path: Path) -> dict[str, Array]:
-    from scipy.io import loadmat
-
-    try:
-        loaded = loadmat(path)
-    except NotImplementedError:
-        raise InputError(f"{path} is in MATLAB's format 7.3. Save it again with -v7.") from None
-    except Exception as error:
-        raise InputError(f"{path} is not a whole MATLAB file: {error}.") from None
-    return {name: values for name, values in loaded.items() if not name.startswith("__")}
-
-
-def read_arrays(path: Path) -> Array | dict[str, Array]:
-    """Read an `.npy` or CSV file's array, or an `.npz` or `.mat` file's arrays by name.
-
-    Pickles are refused.
-    """
-    if path.suffix.lower() in _TABLES:
-        return read_numbers(path)
-    if path.suffix.lower() == ".mat":
-        return _read_matlab(path)
+def _read_numpy(path: Path) -> Array | dict[str, Array]:
+    subject = str(path)
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
-            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+            if isinstance(loaded, np.ndarray):
+                return loaded
+            arrays = {}
+            for name in loaded:
+                subject = f'"{name}" in {path}'
+                # NumPy gives any other file in the archive as bytes.
+                if not isinstance(values := loaded[name], np.ndarray):
+                    raise ValueError
+                arrays[name] = values
+            return arrays
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"cannot read {path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise
+    except Exception:  # A damaged file brings out errors of every type in NumPy and zipfile.
         raise InputError(
-            f"{path} is not a whole NumPy file of numbers or text. Save it again with numpy.save "
-            "or numpy.savez; arrays of Python objects are never loaded."
+            f"{subject} is not a whole NumPy array of numbers or text. Save it again with "
+            "numpy.save or numpy.savez, and text with .astype(str): pickles and arrays of Python "
+            "objects are never loaded."
         ) from None
+
+
+def read_arrays(path: Path) -> Array | dict[str, Array]:
+    """Read an `.npy` or CSV file's array, or an `.npz` or `.mat` file's arrays by name."""
+    if path.suffix.lower() in _TABLES:
+        return read_numbers(path)
+    return read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(path)
 
 
 def real_numbers(values: Array, name: str) -> Array:
     """Return `values` as finite doubles in C order, or say what is wrong with them."""
     if values.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers, not {values.dtype}.")
+        others = {"U": "text", "S": "text", "c": "complex ones"}
+        found = others.get(values.dtype.kind, "structs, objects or cells of mixed sizes")
+        raise InputError(f"{name} must hold real numbers, not {found}.")
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         place = np.unravel_index(np.argmin(np.isfinite(values)), values.shape)
         raise InputError(f"{name} holds {values[place]} at index {[int(i) for i in place]}.")

@@ -14,6 +14,8 @@ from neurosim.errors import InputError
 
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?|[-+]?(nan|inf)", re.I)
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+# How Excel's files begin, whatever they are called.
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 Row = tuple[int, list[str]]
 
@@ -26,6 +28,8 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    if content.startswith(_WORKBOOKS):
+        raise InputError(f"{path} is a workbook or an archive, not text. Save it as UTF-8 text.")
     # In order of trust. Left to rank them itself, the library misjudges files as short as ours.
     encodings = ["utf_8", "utf_16", "cp1252"]
     if not (readings := from_bytes(content, cp_isolation=encodings, threshold=1)):

@@ -19,6 +19,18 @@ def _number(value: str | float) -> float:
         return np.nan
 
 
+def _widened(label: Array) -> Array:
+    """Return booleans, text or 64-bit numbers: a difference of unsigned poses would wrap around."""
+    if label.dtype.kind == "b":
+        return label
+    if label.dtype.kind in "iu" and label.max() < 2**63:
+        return label.astype(np.int64, copy=False)
+    if label.dtype.kind == "f":
+        # Through text, so that the 7.1 of a short float stays 7.1.
+        return (label.astype(str) if label.itemsize < 8 else label).astype(float, copy=False)
+    return np.char.decode(label, errors="replace") if label.dtype.kind == "S" else label.astype(str)
+
+
 @dataclass(frozen=True, eq=False)
 class Stimuli:
     images: Array
@@ -44,8 +56,7 @@ class Stimuli:
                     f'the label "{name}" needs one value for each of {len(images)} stimuli, '
                     f"but its shape is {describe_shape(values.shape)}."
                 )
-            if values.dtype.kind not in "biufU":
-                labels[name] = values.astype(str)
+            labels[name] = _widened(values)
         try:
             images = real_numbers(images, "the data")
         except InputError as error:
