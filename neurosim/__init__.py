@@ -50,7 +50,7 @@ from neurosim.spec.fields import (
 )
 from neurosim.spec.ranges import Values
 from neurosim.stimuli.collection import Stimuli
-from neurosim.stimuli.preparation import resize_image
+from neurosim.stimuli.images import read_images, resize_image, resize_images
 from neurosim.texts import read_text
 from neurosim.threads import in_parallel
 
@@ -108,12 +108,14 @@ __all__ = [
     "read",
     "read_array",
     "read_arrays",
+    "read_images",
     "read_matrix",
     "read_text",
     "register",
     "report",
     "reserve",
     "resize_image",
+    "resize_images",
     "run",
     "shared",
     "suggest",

@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from neurosim.arrays import Array, Shape, read_array
+from neurosim.arrays import ARRAY_SUFFIXES, Array, Shape, read_array
 from neurosim.errors import InputError, describe_shape
 from neurosim.stimuli.collection import Stimuli
-
-
-def _read_picture(path: Path) -> Array:
-    from PIL import Image
-
-    try:
-        with Image.open(path, formats=["BMP", "GIF", "PNG", "PPM", "TIFF"]) as picture:
-            levels = np.asarray(picture.convert("L"))
-    except (OSError, ValueError, Image.DecompressionBombError):
-        raise InputError(f"{path} is not an .npy file or a PNG, PGM, TIFF, BMP or GIF.") from None
-    return np.asarray(levels > levels.max() / 2)
+from neurosim.stimuli.images import read_images
 
 
 def read_mask(path: Path, shape: Shape) -> Array:
     """Read which points are valid: an array's that are not zero, or a picture's bright ones."""
-    mask = read_array(path) != 0 if path.suffix.lower() == ".npy" else _read_picture(path)
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        mask: Array = read_array(path, math.prod(shape)) != 0
+    else:
+        (levels,) = read_images([path])
+        mask = levels > levels.max() / 2
     if mask.shape != shape:
         raise InputError(
             f"the mask {path.name} is {describe_shape(mask.shape)}, but the stimuli are "

@@ -7,47 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from neurosim.arrays import Array, Shape
-from neurosim.errors import InputError, describe_shape
+from neurosim.errors import InputError
 from neurosim.seeding import random_stream
 from neurosim.sharing import shared
 from neurosim.spec.data import Data, Mirror, Split
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.alignment import InPieces, aligned, aligned_in_pieces
 from neurosim.stimuli.collection import Stimuli, joined
+from neurosim.stimuli.images import resize_images
 from neurosim.stimuli.masking import masked, read_mask
 from neurosim.stimuli.selection import group_numbers, select
 
 
-def resize_image(image: Array, size: Shape) -> Array:
-    """Resize a picture, a signal or a volume linearly, with smoothing where it shrinks."""
-    if image.shape == size:
-        return image
-    if image.ndim != len(size):
-        raise InputError(
-            f"cannot resize stimuli of shape {describe_shape(image.shape)} to "
-            f"{describe_shape(size)}, which has another number of axes. To keep their shape: "
-            "--set data.resize=null."
-        )
-    if image.ndim != 2:
-        from skimage.transform import resize
-
-        return np.asarray(resize(np.asarray(image, float), size, order=1, mode="edge"))
-    from PIL import Image
-
-    picture = Image.fromarray(np.asarray(image, np.float32))
-    return np.asarray(picture.resize((size[1], size[0]), Image.Resampling.BILINEAR))
-
-
 def _resized(stimuli: Stimuli, size: Shape) -> Stimuli:
-    def each(images: Array) -> Array:
-        return np.stack([resize_image(image, size) for image in images])
-
-    images = each(stimuli.images)
+    images = resize_images(stimuli.images, size)
     scale = np.divide(size, stimuli.shape)
     return replace(
         stimuli,
         images=images,
-        maps={name: each(values) for name, values in stimuli.maps.items()},
+        maps={name: resize_images(values, size) for name, values in stimuli.maps.items()},
         landmarks={name: (at + 0.5) * scale - 0.5 for name, at in stimuli.landmarks.items()},
     )
 
@@ -151,41 +129,3 @@ def prepare(
             mask = read_mask(data.mask, stimuli.shape) if data.mask else None
             stimuli = shared(masked, stimuli, mask)
     return stimuli
-
-
-def _oddities(stimuli: Stimuli) -> list[str]:
-    """Name the stimuli that would flatter a score on the test part."""
-    notes = []
-    if copies := stimuli.copies():
-        copy, first = map(stimuli.name, next(iter(copies.items())))
-        notes.append(
-            f"{len(copies)} of {len(stimuli)} stimuli repeat others: {copy} is a copy of {first}. "
-            "A copy adds nothing new, and may fall on the other side of the split."
-        )
-    flat = stimuli.images.reshape(len(stimuli), -1)
-    if flat.shape[1] > 1 and len(even := np.flatnonzero(flat.min(axis=1) == flat.max(axis=1))):
-        name = stimuli.name(int(even[0]))
-        notes.append(f"{len(even)} of {len(stimuli)} stimuli are constant, such as {name}.")
-    return notes
-
-
-def notes_on(stimuli: Stimuli, data: Data, origin: Origin) -> list[str]:
-    """Say where the stimuli are not what the experiment's reader might suppose."""
-    notes = list(shared(_oddities, stimuli)) if data.split else []
-    if data.one_per:
-        before, after = (
-            len(select(stimuli, Data.model_construct(filter=data.filter, one_per=one_per), origin))
-            for one_per in ((), data.one_per)
-        )
-        if after < before:
-            labels = " and ".join(data.one_per)
-            notes.append(
-                f"{before - after} of {before} stimuli were set aside: one for each {labels} stays."
-            )
-    for label, wanted in data.first.items():
-        found = len(np.unique(stimuli.label(label)[select(stimuli, data, origin)]))
-        if found < wanted:
-            notes.append(
-                f"The first {wanted} values of {label} were asked for, but there are only {found}."
-            )
-    return notes

@@ -26,7 +26,7 @@ from neurosim.spec.document import dump
 from neurosim.spec.overrides import conditions_of, shortest
 from neurosim.spec.study import Point, Study
 from neurosim.stimuli.collection import Stimuli
-from neurosim.stimuli.preparation import notes_on
+from neurosim.stimuli.notes import notes_on
 from neurosim.studies.about import describe
 from neurosim.studies.resuming import discard_points, open_store
 from neurosim.studies.summary import Summary
