@@ -1,108 +1,82 @@
-"""Reading a table of labels as people and spreadsheets save it."""
+"""The names and values of labels, from text as people type it."""
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from neurosim import Array, InputError, read_text
-from neurosim_plugins.files.images import SUFFIXES
+from neurosim import Array, InputError, SettingError, suggest
 
-_DELIMITERS = ",;\t|"
-_FILE_COLUMNS = ("file", "filename", "file_name")
-# A leading zero, as in the identity 010, keeps a label as text unless it has a sign.
-_NUMBER = re.compile(r"(?:[-+][0-9]+|0|[1-9][0-9]{0,14})(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
-# A cell may hold a line break, but not one that is followed by an image's name.
-_LATER_ROW = re.compile(rf"\n.*({'|'.join(map(re.escape, SUFFIXES))})\b", re.IGNORECASE)
+T = TypeVar("T")
+
+_NUMBER = re.compile(r"[-+]?([0-9]{1,15}([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
+_DEGREES = re.compile(r"\s?([°º˚]|deg\.?|degrees)$", re.IGNORECASE)
+_TO_ASCII = str.maketrans("−–‐‑－＋．０１２３４５６７８９", "-----+.0123456789")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_PADDED = re.compile(r"0[0-9]+")
 _MISSING = {"", "na", "n/a", "nan", "#n/a", "null"}
 
-Row = tuple[int, list[str]]
+
+def label_name(text: str) -> str:
+    return "_".join(text.casefold().split())
 
 
-def _name(cell: str) -> str:
-    return "_".join(cell.casefold().split())
+def renamed(found: Mapping[str, T], columns: Mapping[str, str], holder: str) -> dict[str, T]:
+    """Apply the setting `columns`. A new name takes the place of any that is the same."""
+    known = {label_name(name): name for name in found}
+    chosen = {}
+    for new, old in columns.items():
+        if (name := old if old in found else known.get(label_name(old))) is None:
+            hint = suggest(old, found)
+            if label_name(new) in known:
+                hint = f" The label comes first, then the name in the file: {{{old}: {new}}}."
+            raise SettingError("columns", f'{holder} has no "{old}".{hint}')
+        chosen[label_name(new)] = name
+    kept = [x for x in found if x not in chosen.values() and label_name(x) not in chosen]
+    return {new: found[old] for new, old in chosen.items()} | {name: found[name] for name in kept}
 
 
-def _rows(text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
-    for row in reader:
-        rows.append((line, [cell.strip() for cell in row]))
-        line = reader.line_num + 1
-    return [(line, cells) for line, cells in rows if any(cells)]
+def _plain(cell: str) -> str:
+    return re.sub(r"^([-+])\s", r"\1", _DEGREES.sub("", cell.translate(_TO_ASCII)))
 
 
-def _table(path: Path) -> tuple[list[str], list[Row]]:
-    """Find the header: the first row, under any separator, that has a column of files."""
-    text = read_text(path)
-    found = []
-    for delimiter in _DELIMITERS:
-        try:
-            rows = _rows(text, delimiter)
-        except csv.Error as error:
-            raise InputError(f"{path} is not a table: {error}.") from None
-        for index, (_, cells) in enumerate(rows):
-            if any(_name(cell) in _FILE_COLUMNS for cell in cells):
-                found.append(([_name(cell) for cell in cells], rows[index + 1 :]))
-                break
-    if not found:
-        raise InputError(f'{path} needs a header row with a column called "file".')
-    return max(found, key=lambda table: len(table[0]))
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(_plain(cell)) is not None
 
 
-def _column(path: Path, name: str, cells: dict[int, str]) -> Array:
-    """Return numbers if every cell that is filled holds one, and text otherwise."""
-    plain = {
-        line: re.sub(r"\s*(°|º|deg|degrees)$", "", cell.replace("−", "-"))
-        for line, cell in cells.items()
-        if cell.casefold() not in _MISSING
-    }
-    if not plain or not all(_NUMBER.fullmatch(cell) for cell in plain.values()):
-        return np.array(list(cells.values()))
-    commas = {line: cell for line, cell in plain.items() if "," in cell}
-    if commas and all(
-        re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in commas.values()
-    ):
-        line, cell = next(iter(commas.items()))
+def _check_separators(numbers: Mapping[str, str], fault: Callable[[str], str]) -> None:
+    """Refuse 1,234 with no sure decimal comma beside it, and 1.234 with one."""
+    commas = [cell for cell, number in numbers.items() if "," in number]
+    unsure = commas
+    if not all(_THOUSANDS.fullmatch(numbers[cell]) for cell in commas):
+        unsure = [cell for cell, x in numbers.items() if "." in x and _THOUSANDS.fullmatch(x)]
+    if unsure:
+        whole, rest = re.split("[.,]", numbers[unsure[0]])
         raise InputError(
-            f'{path}:{line}: the {name} "{cell}" could be a decimal or in thousands. '
-            f'Write "{cell.replace(",", ".")}" or "{cell.replace(",", "")}".'
+            f"{fault(unsure[0])} could be a decimal or in thousands. "
+            f'Write "{whole}.{rest}0" or "{whole}{rest}".'
         )
-    numbers = np.array([float(plain.get(line, "nan").replace(",", ".")) for line in cells])
+
+
+def label_values(
+    name: str, cells: Sequence[str], place: Callable[[int], str], numeric: bool = False
+) -> Array:
+    """Return numbers if every cell that is filled holds one, and text otherwise."""
+    plain = {x: _plain(x) for x in dict.fromkeys(cells) if x.casefold() not in _MISSING}
+    if not plain or not all(map(_NUMBER.fullmatch, plain.values())):
+        return np.array(cells)
+    # Digits alone with a leading zero are a code, as in the identity 010. Beside -15, 000 is not.
+    is_code = all(map(str.isdigit, plain)) or name == "identity"
+    if is_code and not numeric and any(map(_PADDED.fullmatch, plain)):
+        return np.array(cells)
+    _check_separators(plain, lambda cell: f'{place(cells.index(cell))}: the {name} "{cell}"')
+    values = {cell: float(number.replace(",", ".")) for cell, number in plain.items()}
     # The identities 1.1 and 1.10 are two people.
-    if name == "identity" and len(set(plain.values())) > len(set(numbers[numbers == numbers])):
-        return np.array(list(cells.values()))
+    if name == "identity" and not numeric and len(set(values.values())) < len(values):
+        return np.array(cells)
+    numbers = np.array([values.get(cell, np.nan) for cell in cells])
     whole = np.all(np.abs(numbers) < 2**53) and np.all(numbers % 1 == 0)
     return numbers.astype(np.int64) if whole else numbers
-
-
-def read_labels(path: Path) -> tuple[dict[str, Array], list[int]]:
-    """Return the columns, and the line of each row."""
-    header, rows = _table(path)
-    files = next(header.index(name) for name in _FILE_COLUMNS if name in header)
-    header[files] = "file"
-    for name in filter(None, header):
-        if header.count(name) > 1:
-            raise InputError(f'{path} has two columns called "{name}".')
-    if not rows:
-        raise InputError(f"{path} lists no files.")
-    for line, cells in rows:
-        if any(_LATER_ROW.search(cell) for cell in cells):
-            raise InputError(
-                f"{path}:{line}: a quote opens in this row, and swallows the next rows."
-            )
-        if any(cells[len(header) :]):
-            raise InputError(f"{path}:{line}: this row has more cells than the header has names.")
-        cells += [""] * (len(header) - len(cells))
-        if not cells[files]:
-            raise InputError(f"{path}:{line}: this row has labels but no file.")
-    columns = {
-        name: {line: cells[i] for line, cells in rows} for i, name in enumerate(header) if name
-    }
-    names = np.array(list(columns.pop("file").values()))
-    labels = {name: _column(path, name, cells) for name, cells in columns.items()}
-    return {"file": names} | labels, [line for line, _ in rows]

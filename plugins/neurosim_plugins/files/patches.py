@@ -9,8 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from neurosim import Array, SettingError, Several, Shape, Source, Stimuli
-from neurosim_plugins.files.images import read_images
+from neurosim import Array, SettingError, Several, Shape, Source, Stimuli, read_images
 
 Photograph = Literal["grass", "gravel", "cat", "coffee", "brick", "rocket"]
 
@@ -86,7 +85,7 @@ class Patches(Source):
         for index, name in enumerate(self.photographs):
             # By its path, since scikit-image's own loaders would download a missing file.
             path = Path(str(files("skimage") / "data" / _PHOTOGRAPHS[name][0]))
-            image = read_images([path], None)[0]
+            image = read_images([path])[0]
             image = (whitened(image) if self.whiten else image)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
             windows = np.lib.stride_tricks.sliding_window_view(image, (self.size, self.size))
             own = slice(index, None, len(self.photographs))
