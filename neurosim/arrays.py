@@ -82,6 +82,8 @@ def read_matrix(path: Path, name: str | None = None, due: int = 0) -> Any:
     if isinstance(loaded, dict) and {"format", "shape", "data"} <= loaded.keys():
         from scipy.sparse import load_npz
 
+        # Or its arrays would be in memory twice.
+        loaded.clear()
         loaded = load_npz(path)
     elif isinstance(loaded, dict):
         if name not in loaded and (name or len(loaded) != 1):
