@@ -75,6 +75,6 @@ def teams(monkeypatch):
         together(self, work)
 
     monkeypatch.setattr(team.Team, "together", alternating)
-    monkeypatch.setattr(engine, "_threads", lambda *_: (1, 3))
+    monkeypatch.setattr(engine, "threads_for", lambda *_: (1, 3))
     monkeypatch.setattr(engine, "SLICE_WORK", 5_000)
     return slices

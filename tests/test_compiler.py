@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neurosim.compiler.elementary import modulo
-from neurosim.compiler.instructions import address, doubles, integers
+from neurosim.compiler import elementary
+from neurosim.compiler.instructions import address, doubles, integers, real_type
 from neurosim.compiler.machine import routine
 from neurosim.compiler.statements import compiled, each
 from neurosim.compiler.values import WHOLE
@@ -57,7 +57,7 @@ def test_a_function_is_written_into_its_caller():
 @compiled
 def remainders(a, b, count):
     for i in each(count):
-        a[i] = modulo(a[i], b[i])
+        a[i] = elementary.modulo(a[i], b[i])
 
 
 def test_a_remainder_has_the_divisors_sign():
@@ -80,3 +80,25 @@ def truncating(values):
 def test_what_would_go_wrong_silently_is_refused(function, message):
     with pytest.raises(TypeError, match=message):
         routine(function, doubles)
+
+
+@compiled
+def apply(values, count, function):
+    for i in each(count):
+        values[i] = function(values[i])
+
+
+@pytest.mark.parametrize(("precision", "reach"), [("double", 709), ("single", 88)])
+@pytest.mark.parametrize("name", ["exp", "expm1", "tanh", "log", "sin", "cos", "tan"])
+def test_elementary_functions_are_numpys_to_rounding(name, precision, reach):
+    rng, dtype = np.random.default_rng(0), np.dtype("f4" if precision == "single" else "f8")
+    limits, function = np.finfo(dtype), getattr(elementary, name)
+    spread = [rng.uniform(1 - reach, reach, 20_000), 10 ** rng.uniform(-30, 1.5, 20_000)]
+    special = [0, 1, -1e4, 1e4, -0.3, -1e-9, limits.tiny, np.nan, np.inf, -np.inf]
+    x = np.concatenate([*spread, np.exp(spread[0]) if name == "log" else [], special]).astype(dtype)
+    found = x.copy()
+    routine(apply, real_type(dtype).pointer, WHOLE, function)(address(found), len(x))
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
+    np.testing.assert_allclose(found, expected, 4 * limits.eps, limits.tiny)
+    assert (found[-10:-8] == expected[-10:-8])[int(name == "log")]

@@ -152,22 +152,3 @@ def test_a_team_with_delays_noise_bounds_and_a_transpose(run, request, weights):
     alone = {name: array.values for name, array in run(spec, images).items()}
     request.getfixturevalue("teams")
     assert_agrees(run(spec, images), alone, 1e-12)
-
-
-@pytest.mark.parametrize(("precision", "reach"), [("double", 709), ("single", 88)])
-def test_exp_and_tanh_are_numpys_to_rounding(run, precision, reach):
-    rng, dtype = np.random.default_rng(0), np.float32 if precision == "single" else np.float64
-    x = np.concatenate([rng.uniform(1 - reach, reach, 20_000), 10 ** rng.uniform(-30, 1.5, 20_000)])
-    x = np.append(x, [0, -1e4, -0.3, -1e-9]).astype(dtype)
-    equations = "x = input + 0 * t\ngrown = exp(x)\nbent = tanh(x)\nend = tanh(exp(1e4 + 0 * t))"
-    equations += "\nlost = exp(log(-t)) != exp(log(-t)) and tanh(log(-t)) != tanh(log(-t))"
-    layers = {"eye": {"kind": "input"}, "a": {"from": "eye", "equations": equations}}
-    phases = {"go": {"steps": 1, "record": ["a.grown", "a.bent", "a.end", "a.lost"]}}
-    results = run({"model": {"layers": layers}, "phases": phases, "precision": precision}, x[None])
-    limits = np.finfo(dtype)
-    for name, function in {"grown": np.exp, "bent": np.tanh}.items():
-        expected = function(x.astype(np.longdouble)).astype(dtype)
-        np.testing.assert_allclose(
-            results[f"go/a.{name}"][0], expected, 4 * limits.eps, limits.tiny
-        )
-    assert (results["go/a.end"] == 1).all() and (results["go/a.lost"] == 1).all()

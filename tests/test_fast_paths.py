@@ -171,4 +171,6 @@ def test_the_other_width_of_vectors():
         "sys.exit(pytest.main(sys.argv[1:]))"
     )
     chosen = "sending_path or columns or one_pass or transforms"
-    subprocess.run([sys.executable, "-c", script, "-q", "-n", "0", "-k", chosen, *tests], check=True)
+    subprocess.run(
+        [sys.executable, "-c", script, "-q", "-n", "0", "-k", chosen, *tests], check=True
+    )

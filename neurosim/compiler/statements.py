@@ -12,8 +12,10 @@ import inspect
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial, wraps
+from types import CodeType
 from typing import Any, TypeVar, cast
 
 from neurosim.compiler.instructions import select
@@ -21,13 +23,9 @@ from neurosim.compiler.values import TRUTH, WHOLE, Value, common_type, emit, lis
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_IN_PLACE = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.BitOr: operator.or_,
-}
+# Only `each` is vectorised. Unrolling would double the time to compile, and gains nothing.
+_SCALAR = '!{!"llvm.loop.vectorize.width", i32 1}'
+_ROLLED = '!{!"llvm.loop.unroll.runtime.disable"}, !{!"llvm.loop.interleave.count", i32 1}'
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ _BUILT_IN = {
 
 
 class _Logic(ast.NodeTransformer):
-    """Rewrite as calls the operators that Python lets no class define."""
+    """Rewrite as calls the operators that Python lets no class define, and spell out `+=`."""
 
     @staticmethod
     def parsed(template: str, *parts: ast.expr) -> ast.expr:
@@ -134,6 +132,13 @@ class _Logic(ast.NodeTransformer):
             self.parsed("_truth({}) ^ True", node.operand) if isinstance(node.op, ast.Not) else node
         )
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        self.generic_visit(node)
+        old = copy(node.target)
+        old.ctx = ast.Load()
+        new = ast.copy_location(ast.BinOp(old, node.op, node.value), node)
+        return ast.Assign([node.target], new)
+
 
 class Function:
     """A parsed function. Calling it writes its body into the routine that is being made."""
@@ -143,8 +148,8 @@ class Function:
         self.namespace, self.parameters = namespace, [x.arg for x in self.node.args.args]
         assigned = Counter(self.parameters)
         for node in ast.walk(self.node):
-            if isinstance(node, ast.Assign | ast.AugAssign):
-                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            if isinstance(node, ast.Assign):
+                for target in node.targets:
                     names = target.elts if isinstance(target, ast.Tuple) else [target]
                     assigned.update(name.id for name in names if isinstance(name, ast.Name))
         self.variables = {name for name, times in assigned.items() if times > 1}
@@ -184,7 +189,7 @@ class _Call:
             self.names[name] = value
 
     def evaluate(self, node: ast.expr) -> Any:
-        code, names = _compiled_expression(node)
+        code, names = _bytecode(node)
         self.names |= {name: self.load(name) for name in names if name in self.places}
         return eval(code, self.names)
 
@@ -209,14 +214,14 @@ class _Call:
                 result = self.evaluate(value)
                 for target in targets:
                     self.assign(target, result)
-            case ast.AugAssign(target, sign, value):
-                self.assign(target, _IN_PLACE[type(sign)](*map(self.evaluate, (target, value))))
             case ast.If(test, body, otherwise):
                 _choose(
                     self.evaluate(test), partial(self.block, body), partial(self.block, otherwise)
                 )
             case ast.While(test, body):
-                self.loop(lambda: self.evaluate(test), partial(self.block, body), lambda: None, "")
+                self.loop(
+                    lambda: self.evaluate(test), partial(self.block, body), lambda: None, _SCALAR
+                )
             case ast.For(target, turns, body):
                 self.repeat(target, self.evaluate(turns), body)
             case ast.Continue() | ast.Break():
@@ -243,9 +248,8 @@ class _Call:
         self.exits.pop()
         _jump(following, following)
         step()
-        # Unrolling would double the time to compile, and gains nothing.
-        hints = _metadata(f'SELF, !{{!"llvm.loop.unroll.runtime.disable"}}, {hints or _SCALAR}')
-        _jump(top, end, f", !llvm.loop {hints}")
+        note = _metadata(f"SELF, {_ROLLED}, {hints}")
+        _jump(top, end, f", !llvm.loop {note}")
 
     def repeat(self, target: ast.expr, turns: Any, body: Sequence[ast.stmt]) -> None:
         if not isinstance(turns, _Range):
@@ -254,12 +258,12 @@ class _Call:
                 self.block(body)
             return
         start, stop, step = (*[0] * (len(turns.bounds) == 1), *turns.bounds, 1)[:3]
-        counter, hints, before = local(WHOLE), "", listing.get().access
+        counter, hints, before = local(WHOLE), _SCALAR, listing.get().access
         counter[0] = start
         if turns.independent:
             group = _metadata("")
             listing.get().access = f", !llvm.access.group {group}"
-            hints = f'!{{!"llvm.loop.parallel_accesses", {group}}}, {_VECTOR}'
+            hints = f'!{{!"llvm.loop.parallel_accesses", {group}}}'
 
         def turn() -> None:
             self.assign(target, counter[0])
@@ -273,17 +277,15 @@ class _Call:
         listing.get().access = before
 
 
-_SCALAR = '!{!"llvm.loop.vectorize.width", i32 1}, !{!"llvm.loop.interleave.count", i32 1}'
-_VECTOR = '!{!"llvm.loop.interleave.count", i32 1}'
+def _names(code: CodeType) -> list[str]:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return [*code.co_names, *(name for part in inner for name in _names(part))]
 
 
-def _compiled_expression(node: ast.expr) -> tuple[Any, list[str]]:
-    """Return an expression's bytecode and the names in it, which are kept on the node."""
-    if "_code" not in vars(node):
-        text = ast.unparse(node)
-        names = dict.fromkeys(x.id for x in ast.walk(node) if isinstance(x, ast.Name))
-        vars(node)["_code"] = compile(text, text, "eval"), list(names)
-    return cast(tuple[Any, list[str]], vars(node)["_code"])
+@cache
+def _bytecode(node: ast.expr) -> tuple[CodeType, list[str]]:
+    code = compile(ast.Expression(node), "<compiled>", "eval")
+    return code, _names(code)
 
 
 def compiled(function: F) -> F:

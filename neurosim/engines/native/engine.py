@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from concurrent.futures import FIRST_EXCEPTION, wait
 from functools import partial
@@ -11,23 +10,17 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.circuit.operators import Dense, Plastic
-from neurosim.engines.native import channels, team
+from neurosim.circuit.operators import Plastic
+from neurosim.engines.native import channels
+from neurosim.engines.native.effort import step_work, threads_for
 from neurosim.engines.native.kernel import Kernel, generate
-from neurosim.engines.native.worker import MAX_ROWS, Common, Worker
+from neurosim.engines.native.worker import Common, Worker
 from neurosim.engines.task import Outcome, Task
 from neurosim.engines.updates import apply_update
 from neurosim.threads import cores, thread_pool
 
 # Multiplications between returns to Python, for Ctrl-C, progress and the choice of a path.
 SLICE_WORK = 200_000_000
-# Below this many in a whole phase, threads cost more than they save.
-THREAD_WORK = 20_000_000
-# Below this many in a step, one more thread on the same stimulus waits longer than it works.
-PART_WORK = 60_000
-# Below this many in a whole phase, a team loses more in getting started than it gains.
-TEAM_WORK = 1_500_000_000
-TEAM_BYTES = 4 << 20
 
 
 def _common(task: Task, kernel: Kernel, parts: int) -> Common:
@@ -147,29 +140,9 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
             wait(jobs)
 
 
-def _threads(task: Task, work: int, tracks: int) -> tuple[int, int]:
-    """Return how many workers share the stimuli, or else how many threads share each layer."""
-    total = work * task.steps * len(task.presentations.stimuli)
-    if total < THREAD_WORK or task.schedule.updates:
-        return 1, 1
-    operators = [task.memory[send.weights] for send in task.sent]
-    dense = sum(x.values.size for x in operators if isinstance(x, Dense)) * task.dtype.itemsize
-    # Large dense weights are better read once by a team than once by each worker.
-    few = 2 * tracks <= cores() or (dense > TEAM_BYTES and tracks < MAX_ROWS * cores())
-    compiled = channels.Callback not in map(channels.form_of, operators)
-    if few and total > TEAM_WORK and team.is_possible() and compiled:
-        return 1, max(min(cores(), work // PART_WORK), 1)
-    return min(cores(), tracks), 1
-
-
 def run(task: Task) -> Outcome:
-    circuit, schedule, tracks = task.circuit, task.schedule, _tracks(task)
-    changing = [*schedule.moments, *schedule.states, *task.learning]
-    work = 100 + sum(channels.work_of(task.memory[send.weights]) for send in task.sent)
-    for name in changing:
-        # A unit's equations cost about four multiplications, and a synapse's one.
-        work += math.prod(circuit.extent(name)) * (1 if len(circuit.axes[name]) == 2 else 4)
-    count, parts = _threads(task, work, len(tracks))
+    tracks, work = _tracks(task), step_work(task)
+    count, parts = threads_for(task, work, len(tracks))
     common = _common(task, generate(task, parts > 1), parts)
     # A fixed share each, so that the rounding does not depend on which thread is faster.
     workers = [Worker(common, tracks[index::count], count, parts) for index in range(count)]
