@@ -44,6 +44,13 @@ from neurosim.spec.experiment import Experiment
 from neurosim.spec.fields import whole_steps
 from neurosim.spec.origin import Origin
 
+# A longer sum is made in parts, since a tree that deep could not be compiled.
+_TERMS = 50
+
+
+def _total(terms: list[Expression]) -> Define:
+    return Define(reduce(lambda a, b: Call("+", (a, b)), terms))
+
 
 class _Builder:
     def __init__(
@@ -192,7 +199,9 @@ class _Builder:
                 terms: list[Expression] = [
                     self.graph.add(n, *part, (name,)) for n, part in parts.items()
                 ]
-                operation = Define(reduce(lambda a, b: Call("+", (a, b)), terms))
+                while len(terms) > _TERMS:
+                    terms[:_TERMS] = [self.graph.helper(name, _total(terms[:_TERMS]), here)]
+                operation = _total(terms)
             elif connections:
                 self.arrivals[connections[0]] = f"{name}.{target}"
             self.graph.add(f"{name}.{target}", operation, here, (name,))

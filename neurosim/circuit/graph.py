@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -47,6 +47,8 @@ class Graph:
     # The shape of the layer whose units lie along each axis.
     shapes: dict[str, Shape] = field(default_factory=dict)
     helpers: Counter[str] = field(default_factory=Counter)
+    # How many calls enclose the expression that is being lowered.
+    depth: int = 0
 
     def add(self, variable: str, operation: Operation, origin: Origin, axes: Axes = ()) -> Symbol:
         self.operations[variable] = operation
@@ -109,15 +111,18 @@ class Graph:
 
     def infer_axes(self) -> None:
         """Give each variable the fewest axes that hold it, so shared values are computed once."""
-        growing = True
-        while growing:
-            growing = False
-            for name, operation in self.operations.items():
-                growing |= self.widen(name, self._result_axes(operation))
-            for name, state in self.states.items():
-                growing |= self.widen(
-                    name, self.axes_of(state.change) + self.axes_of(state.initial)
-                )
+        readers = defaultdict(list)
+        for name in (pending := deque([*self.operations, *self.states])):
+            state = self.states.get(name)
+            for variable in state.reads if state else reads(self.operations[name]):
+                readers[variable].append(name)
+        while pending:
+            if state := self.states.get(name := pending.popleft()):
+                axes = self.axes_of(state.change) + self.axes_of(state.initial)
+            else:
+                axes = self._result_axes(self.operations[name])
+            if self.widen(name, axes):
+                pending += readers[name]
         for name, operation in self.operations.items():
             if isinstance(operation, Reduce):
                 self.operations[name] = replace(operation, axis=self._reduced_axis(operation))

@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -31,12 +33,19 @@ from neurosim.equations.tree import Expression, Number, Symbol
 
 def _definitions(graph: Graph, expression: Expression) -> Iterator[tuple[str, Expression]]:
     """Yield the elementwise definitions that lead up to an expression, in order."""
-    needed, found = set(variables_in(expression)), []
-    for name, operation in reversed(graph.operations.items()):
-        if name in needed and isinstance(operation, Define):
-            found.append((name, operation.expression))
-            needed.update(reads(operation))
-    return reversed(found)
+    found: dict[str, Expression] = {}
+    pending = list(variables_in(expression))
+    while pending:
+        operation = graph.operations.get(name := pending.pop())
+        if name not in found and isinstance(operation, Define):
+            found[name] = operation.expression
+            pending += reads(operation)
+    order = TopologicalSorter({name: variables_in(x) for name, x in found.items()}).static_order()
+    return ((name, found[name]) for name in order if name in found)
+
+
+def _kept(graph: Graph, state: str, expression: Expression) -> Expression:
+    return graph.helper(owner_of(state), Define(expression), graph.origins[state])
 
 
 def _own_slope(
@@ -81,7 +90,7 @@ def _noises(graph: Graph, state: str) -> dict[str, Expression]:
     change, sizes = graph.states[state].change, {}
     for name in sorted(upstream(graph.operations, variables_in(change))):
         if isinstance(graph.operations.get(name), Noise):
-            sizes[name] = _own_slope(graph, change, name, lambda slope: slope)
+            sizes[name] = _own_slope(graph, change, name, partial(_kept, graph, state))
             # Noise that is held for a step means Stratonovich's calculus there. Euler's is Itô's.
             if state in upstream(graph.operations, variables_in(sizes[name])):
                 raise graph.origins[state].error(
@@ -93,9 +102,7 @@ def _noises(graph: Graph, state: str) -> dict[str, Expression]:
 
 def _exponential(graph: Graph, name: str, noises: Mapping[str, Expression]) -> Expression:
     """The step that is exact if the derivative is linear in the state, and all else stays."""
-
-    def keep(expression: Expression) -> Expression:
-        return graph.helper(owner_of(name), Define(expression), graph.origins[name])
+    keep = partial(_kept, graph, name)
 
     def share(exponent: Expression) -> Expression:
         return keep(filled("where(z == 0, 1, expm1(z) / where(z == 0, 1, z))", z=exponent))

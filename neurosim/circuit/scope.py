@@ -9,7 +9,17 @@ from itertools import count
 from typing import Any, Self
 
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import DT, Axes, Clock, Define, Given, Noise, Reduce, State
+from neurosim.circuit.operations import (
+    DT,
+    Axes,
+    Clock,
+    Define,
+    Given,
+    Noise,
+    Reduce,
+    State,
+    variables_in,
+)
 from neurosim.circuit.units import coordinates, drawn, read_fitting
 from neurosim.equations.calculus import filled
 from neurosim.equations.parser import EquationError, parse_equations, parse_expression
@@ -25,6 +35,7 @@ from neurosim.spec.parameters import without_dollars
 
 RESERVED = {"t": "the time", "dt": "the time step", "xi": "noise"}
 _MAX_EXPANSIONS = 8
+_MAX_DEPTH = 120
 # The functions that are not arithmetic, and the method of `Scope` that lowers each.
 _SPECIAL = {
     "choose": "choice",
@@ -98,6 +109,20 @@ class Scope:
             return expression
         if isinstance(expression, Symbol):
             return self.symbol(expression.name)
+        if self.graph.depth >= _MAX_DEPTH:
+            raise InputError(f"it is nested over {_MAX_DEPTH} deep, with parameters written in.")
+        self.graph.depth += 1
+        lowered = self.call(expression)
+        self.graph.depth -= 1
+        return lowered
+
+    def named(self, value: Expression) -> Expression:
+        """Compute once what may be read twice. Copies would double at each level of nesting."""
+        if isinstance(value, Call):
+            return self.graph.helper(self.owner, Define(value), self.origin)
+        return value
+
+    def call(self, expression: Call) -> Expression:
         name, count = expression.function, len(expression.arguments)
         if name in _SPECIAL:
             lowered: Expression = getattr(self, _SPECIAL[name])(expression)
@@ -168,6 +193,7 @@ class Scope:
         graph, name = self.graph, f"{self.owner}.#draw {next(self.draws)} of {self.target}"
         values = shared(drawn, call.function, graph.extent(self.axes), graph.seed, name)
         a, b = map(self.lower, call.arguments)
+        a = self.named(a) if variables_in(a) else a
         template = "a + (b - a) * x" if call.function == "uniform" else "a + b * x"
         return filled(template, a=a, b=b, x=graph.fix(name, values, self.axes))
 
@@ -248,11 +274,6 @@ class Scope:
             raise InputError(f"write {name}({', '.join(function.arguments)}).")
         if name in self.expanding:
             raise InputError(f'the function "{name}" is defined by itself.')
-        names = {}
-        for argument, expression in given.items():
-            value = self.lower(expression)
-            if isinstance(value, Call):
-                value = self.graph.helper(self.owner, Define(value), self.origin)
-            names[argument] = value
+        names = {argument: self.named(self.lower(value)) for argument, value in given.items()}
         inner = replace(self, names=names, parameters={}, expanding=(*self.expanding, name))
         return inner.lower(parse_expression(function.formula))

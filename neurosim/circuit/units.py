@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosim.arrays import Array, Shape, file_name, read_array
 from neurosim.errors import InputError, describe_shape
+from neurosim.memory import reserve
 from neurosim.seeding import random_stream
 
 
@@ -23,12 +24,14 @@ def read_fitting(path: Path, shapes: list[Shape]) -> Array:
 
 
 def drawn(distribution: str, extent: Shape, seed: int, name: str) -> Array:
+    reserve(8 * math.prod(extent), f"{distribution}()", "Use fewer units.")
     rng = random_stream(seed, "draw", name)
     return rng.random(extent) if distribution == "uniform" else rng.standard_normal(extent)
 
 
 def coordinates(function: str, shape: Shape, axis: float | None) -> Array:
     """Return each unit's `index`, or its `position` as a share, along an axis or in C order."""
+    reserve(8 * math.prod(shape) * (len(shape) + 1), f"{function}()", "Use fewer units.")
     if axis is None:
         places, count = np.arange(math.prod(shape)), math.prod(shape)
     elif axis in range(-len(shape), len(shape)):
