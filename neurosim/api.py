@@ -23,11 +23,12 @@ from neurosim.running.failures import check_step
 from neurosim.sharing import sharing
 from neurosim.spec import fields
 from neurosim.spec.data import Data
-from neurosim.spec.document import Text, Tree, adopt, dump
+from neurosim.spec.document import dump
 from neurosim.spec.loading import load_study
 from neurosim.spec.origin import Origin
 from neurosim.spec.overrides import override, set_source
 from neurosim.spec.study import Study
+from neurosim.spec.values import Text, Tree, adopt
 from neurosim.stimuli import preparation
 from neurosim.stimuli.collection import Stimuli
 from neurosim.studies.comparison import Comparison, compare_engines

@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+
+# Control characters but for tabs and line ends, and what is not Unicode text at all.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey, and not show."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,8 @@ class NeurosimError(Exception):
         self.where = where
 
     def __str__(self) -> str:
-        return f"{self.where}: {self.message}" if self.where else self.message
+        text = f"{self.where}: {self.message}" if self.where else self.message
+        return printable(re.sub(r"(?<!\S)(\S{400})\S+", r"\1…", text))
 
 
 class InputError(NeurosimError, ValueError):
@@ -61,12 +72,19 @@ class SimulationError(NeurosimError):
     """A run that was set up correctly failed, for instance by diverging."""
 
 
+def closest(name: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that a name is most likely a misspelling of."""
+    # Comparing is slow, so a huge spec gets a worse hint and not a late one.
+    by_folded = {choice.casefold()[-40:]: choice for choice in islice(choices, 500)}
+    close = difflib.get_close_matches(name.casefold()[-40:], by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """Return a sentence, with a space before it, that helps to mend a wrong name."""
-    name, known = str(name), sorted(set(choices))
-    by_folded = {choice.casefold(): choice for choice in known}
-    if close := difflib.get_close_matches(name.casefold(), by_folded, n=1):
-        return f' Did you mean "{by_folded[close[0]]}"?'
+    known = sorted(set(choices))
+    if close := closest(str(name), known):
+        return f' Did you mean "{close}"?'
     if not known:
         return ""
     return f" Choose from: {', '.join(known[:20])}{', …' if len(known) > 20 else ''}."

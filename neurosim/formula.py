@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from neurosim.circuit.scope import Scope
 from neurosim.engines.batch import compute
 from neurosim.equations.parser import parse_expression
 from neurosim.equations.tree import Call, Symbol, symbols, walk
-from neurosim.errors import InputError, Location, suggest
+from neurosim.errors import InputError, Location, closest, suggest
 from neurosim.spec.fields import Spec
 from neurosim.spec.origin import Origin
 from neurosim.spec.parameters import parameters_in_reach, without_dollars
@@ -49,9 +48,9 @@ class Formula(Spec):
                 if name in known and name not in bound:
                     bound[name] = known[name]
                     pending += [known[name]] * isinstance(known[name], str)
-                elif name not in known and len(name) > 2:
+                elif name not in known and len(name) > 2 and (close := closest(name, known)):
                     # So that a misspelling can be told what it meant.
-                    bound |= {close: known[close] for close in get_close_matches(name, known)}
+                    bound[close] = known[close]
         return {"text": text, "parameters": bound}
 
     def __str__(self) -> str:

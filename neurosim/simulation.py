@@ -23,12 +23,12 @@ from neurosim.running.plan import plan_phase, refuse_idle_changes, refuse_unfitt
 from neurosim.running.point import run_phases
 from neurosim.running.recordings import Recordings
 from neurosim.running.setup import Setup, set_up
-from neurosim.spec.document import adopt
 from neurosim.spec.experiment import Phase
 from neurosim.spec.fields import validate
 from neurosim.spec.loading import read_experiment
 from neurosim.spec.origin import Origin
 from neurosim.spec.study import Point
+from neurosim.spec.values import adopt
 from neurosim.stimuli.collection import Stimuli
 
 

@@ -22,7 +22,7 @@ from neurosim.results.collection import FAILURES, Results
 from neurosim.results.folder import UNFINISHED
 from neurosim.results.points import PointStore
 from neurosim.results.tables import format_number, least_mean_most
-from neurosim.spec.document import first_value
+from neurosim.spec.document import read
 from neurosim.studies.comparison import Comparison
 from neurosim.studies.running import StudyProgress
 
@@ -150,10 +150,8 @@ def show_catalogue() -> None:
     shelves: dict[Shelf, str] = {"experiments": "title", "models": "description"}
     for shelf, key in shelves.items():
         files = registry().shipped(shelf).items()
-        show(
-            shelf.capitalize(),
-            [(n, str(first_value(f, key)).split(". ")[0].strip()) for n, f in files],
-        )
+        rows = [(name, str(read(file).get(key, "")).split(". ")[0].strip()) for name, file in files]
+        show(shelf.capitalize(), rows)
     entries = catalogue.entries(lambda _: False)
     built_in = {x.module.split(".")[0] for x in distribution("neurosim-circuits").entry_points}
     for category in dict.fromkeys(entry.category for entry in entries):

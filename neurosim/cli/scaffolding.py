@@ -12,8 +12,9 @@ from neurosim.errors import InputError, Location
 from neurosim.hooks import registry
 from neurosim.results.files import writing
 from neurosim.results.folder import fresh
-from neurosim.spec.document import Text, read
+from neurosim.spec.document import read
 from neurosim.spec.overrides import conditions_of, find_file
+from neurosim.spec.values import Text
 from neurosim.texts import read_text
 
 # Where each template goes in the package.

@@ -70,7 +70,8 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.leaves: dict[str, Number | Symbol] = {}
-        self.budget = 4 * MAX_LENGTH
+        # `a < b < c` reads `b` twice, so such chains inside each other would double at each level.
+        self.budget = 4 * len(text)
 
     def tokens(self) -> Iterator[str]:
         for token in _TOKEN.finditer(self.text.translate(_PRINTED)):

@@ -8,11 +8,11 @@ from typing import Any
 from neurosim.hooks import registry
 from neurosim.kinds import Figure
 from neurosim.results.collection import Results, first_finished
-from neurosim.spec.document import Tree, adopt
 from neurosim.spec.experiment import Presentation
 from neurosim.spec.fields import validate
 from neurosim.spec.origin import Origin
 from neurosim.spec.study import Study
+from neurosim.spec.values import Tree, adopt
 
 MAX_SUGGESTIONS = 12
 

@@ -28,8 +28,10 @@ from pydantic import (
 from neurosim.arrays import ARRAY_SUFFIXES, as_file
 from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
 from neurosim.errors import InputError, SettingError, suggest
-from neurosim.spec.document import Text
 from neurosim.spec.origin import Origin
+from neurosim.spec.values import Text
+
+_TIME = re.compile(rf"([-+]?{NUMBER})\s*({'|'.join(MILLISECONDS)})")
 
 
 class Spec(BaseModel):
@@ -125,8 +127,7 @@ def validate(spec: type[S], origin: Origin) -> S:
 
 def in_milliseconds(value: Any) -> Any:
     """Turn `10 ms` or `0.02 s` into a number of milliseconds. Other values pass unchanged."""
-    match = isinstance(value, str) and re.fullmatch(rf"([-+]?{NUMBER})\s*(\w+)", value.strip())
-    if match and match[2] in MILLISECONDS:
+    if isinstance(value, str) and (match := _TIME.fullmatch(value.strip())):
         return float(match[1]) * MILLISECONDS[match[2]]
     return value
 

@@ -9,14 +9,15 @@ from typing import Any
 
 from neurosim.equations.parser import NAME
 from neurosim.errors import InputError, Location, suggest
-from neurosim.spec.document import Text, Tree, adopt, leaves, read
+from neurosim.spec.document import read
 from neurosim.spec.fields import refuse_unknown
+from neurosim.spec.limits import Tally
 from neurosim.spec.origin import Origin
 from neurosim.spec.overrides import (
     TOP_LEVEL,
     conditions_of,
     find_file,
-    inline_model,
+    inline_models,
     models_of,
     override,
     set_source,
@@ -25,6 +26,7 @@ from neurosim.spec.overrides import (
 )
 from neurosim.spec.study import STUDY_WIDE, Study
 from neurosim.spec.sweep import Axis, read_sweep
+from neurosim.spec.values import Text, Tree, adopt, checked_text, leaves
 
 # The names of the other leading dimensions.
 _TAKEN = ("condition", "conditions", "seed", "fold")
@@ -60,7 +62,7 @@ def _stop_sweeping(tree: Tree, key: str, but: Collection[str] = ()) -> None:
 def _refuse_lost_values(tree: Tree, axes: Sequence[Axis], overrides: Mapping[str, Any]) -> None:
     """What is set or swept must reach the circuit, or the results would be labelled falsely."""
     tables = [x.get("parameters") or {} for x in [tree, *models_of(tree)]]
-    words = words_in(tree).union(*(words_in(list(x)) for a in axes for x in a.values.values()))
+    words = words_in([tree, *(model for axis in axes for model in axis.models)])
     for key, where in [item for axis in axes for item in axis.places.items()]:
         if any(shortest(key) in table for table in tables) and shortest(key) not in words:
             raise InputError(
@@ -81,7 +83,7 @@ def _refuse_lost_values(tree: Tree, axes: Sequence[Axis], overrides: Mapping[str
 
 
 def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
-    axes = read_sweep(Origin(tree, tree.where) / "sweep") if tree.get("sweep") else []
+    axes = read_sweep(Origin(tree, tree.where))
     seeds: Sequence[Any] = ()
     for axis in axes:
         for key, where in axis.places.items():
@@ -98,15 +100,15 @@ def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
     return Study(name, tree, [axis for axis in axes if axis.name != "seed"], seeds)
 
 
-def read_experiment(target: str | Path | Mapping[str, Any]) -> Tree:
+def read_experiment(target: str | Path | Mapping[str, Any], tally: Tally | None = None) -> Tree:
     """Return a copy of a mapping, or what a file or a shipped experiment holds."""
     if isinstance(target, Mapping):
-        tree: Tree = adopt(target, Location("the experiment"))
+        tree: Tree = adopt(target, Location("the experiment"), tally)
         return tree
     if not isinstance(target, str | Path):
         kind = type(target).__name__
         raise InputError(f"an experiment is a name, a path or a dict, not a {kind}.")
-    return read(find_file(Text.at(str(target), Location("")), "experiments"))
+    return read(find_file(Text.at(str(target), Location("")), "experiments"), tally)
 
 
 def load_study(
@@ -118,25 +120,26 @@ def load_study(
     sweep: Mapping[str, Any] | None = None,
 ) -> Study:
     """Read an experiment, by name or path or from Python, and apply the user's changes to it."""
-    tree = read_experiment(target)
+    tree = read_experiment(target, tally := Tally())
     with Origin(tree, tree.where).blamed():
         if "layers" in tree and "phases" not in tree:
             raise InputError("this is a model. Name it under `model:` in a file with `phases:`.")
         refuse_unknown(tree, TOP_LEVEL)
-    for holder in [tree, *conditions_of(tree).values()]:
-        inline_model(holder)
+    inline_models(tree, tally)
     if data is not None:
         set_source(tree, adopt(data, Location("--data")), Location("--data"))
     for key, value in (overrides or {}).items():
         where = Location(f"--set {key}")
         _refuse_overruled(tree, key, where)
-        override(tree, key, adopt(value, where), where)
+        override(tree, key, adopt(value, where, tally), where)
         # One value takes the place of a sweep over it.
         _stop_sweeping(tree, key)
     for key, values in (sweep or {}).items():
         where = Location(f"--sweep {key}")
         _stop_sweeping(tree, key, but=sweep or ())
-        subtree(tree, "sweep").put(key, adopt(values, where), where)
+        # A long array is so many values here, and not one file.
+        listed = list(values) if getattr(values, "ndim", 0) else values
+        subtree(tree, "sweep").put(checked_text(key, where), adopt(listed, where, tally), where)
     for key, value in {"seed": seed, "engine": engine}.items():
         if value is not None:
             tree.put(key, adopt(value, Location(f"--{key}")), Location(f"--{key}"))

@@ -23,6 +23,7 @@ from neurosim.spec.fields import (
     is_array,
     refuse_unknown,
 )
+from neurosim.spec.limits import MAX_LAYER_AXES, MAX_LAYERS
 from neurosim.spec.slots import Slot
 
 
@@ -42,7 +43,9 @@ def _shape(value: Any) -> Shape | str | None:
         raise InputError(
             f'"shape" must be a whole number above 0, a list of them or a layer, not {value}.'
         )
-    if math.prod(sizes) >= 2**40:
+    if len(sizes) > MAX_LAYER_AXES:
+        raise InputError(f"a layer can have at most {MAX_LAYER_AXES} axes.")
+    if math.prod(map(float, sizes)) >= 2**40:
         raise InputError(f"a layer of shape {value} cannot fit in memory.")
     return tuple(map(int, sizes))
 
@@ -194,3 +197,9 @@ class Model(Spec):
     require: Several[str] = ()
     layers: dict[Name, LayerSpec] = Field(min_length=1)
     connections: dict[Name, ConnectionSpec] = Field(default_factory=dict)
+
+    @classmethod
+    def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        if isinstance(layers := settings.get("layers"), Mapping) and len(layers) > MAX_LAYERS:
+            raise SettingError("layers", f"a model can have at most {MAX_LAYERS} layers.")
+        return super().arrange(settings)

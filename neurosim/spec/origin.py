@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from neurosim.errors import InputError, Location, SettingError
-from neurosim.spec.document import Text, Tree
+from neurosim.spec.values import Text, Tree
 
 # The mappings whose keys are the user's own names, and what each entry is called.
 NAMED = {

@@ -10,9 +10,11 @@ from neurosim.errors import InputError, Location, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.kinds import Source
 from neurosim.spec.data import Data
-from neurosim.spec.document import Text, Tree, adopt, read
+from neurosim.spec.document import read
 from neurosim.spec.experiment import Experiment
+from neurosim.spec.limits import MAX_DEPTH, Tally
 from neurosim.spec.origin import NAMED
+from neurosim.spec.values import Text, Tree, adopt, checked_text
 
 TOP_LEVEL = [*Experiment.setting_names(), "parameters", "conditions", "sweep"]
 _ALTERNATIVES = {"steps": "duration", "duration": "steps"}
@@ -34,12 +36,12 @@ def find_file(name: Text, shelf: Shelf) -> Path:
     raise InputError(f'"{name}" is neither a file nor one of the shipped {shelf}.{hint}')
 
 
-def inline_model(holder: Tree) -> None:
+def inline_model(holder: Tree, tally: Tally | None = None) -> None:
     """Replace a model's name or path with the model."""
     name = holder.get("model")
     if isinstance(name, Text):
         try:
-            model = read(find_file(name, "models"))
+            model = read(find_file(name, "models"), tally)
         except InputError as error:
             raise InputError(error.message, error.where or name.where) from None
         holder["model"] = model["model"] if list(model) == ["model"] else model
@@ -63,6 +65,11 @@ def conditions_of(tree: Tree) -> dict[str, Tree]:
 def models_of(tree: Tree) -> list[Tree]:
     holders = [tree, *conditions_of(tree).values()]
     return [holder["model"] for holder in holders if isinstance(holder.get("model"), Tree)]
+
+
+def inline_models(tree: Tree, tally: Tally) -> None:
+    for holder in [tree, *conditions_of(tree).values()]:
+        inline_model(holder, tally)
 
 
 def set_source(tree: Tree, source: Any, where: Location) -> None:
@@ -132,7 +139,9 @@ def override(tree: Tree, key: str, value: Any, where: Location) -> None:
     tables = [
         h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)
     ]
-    steps = key.split(".")
+    steps = checked_text(key, where).split(".")
+    if len(steps) > MAX_DEPTH:
+        raise InputError(f"the path is more than {MAX_DEPTH} deep.", where)
     if holders := [table for table in tables if name in table]:
         for table in holders:
             table.put(name, value, where)
@@ -154,5 +163,5 @@ def override(tree: Tree, key: str, value: Any, where: Location) -> None:
             raise faults[0]
     else:
         _set_path(tree, steps, value, where)
-        for holder in [tree, *conditions_of(tree).values()]:
-            inline_model(holder)
+        if steps[0] in ("model", "conditions"):
+            inline_models(tree, Tally())

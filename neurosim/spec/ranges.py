@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from neurosim.errors import InputError, SettingError
-from neurosim.spec.fields import Spec, as_list, in_milliseconds
-
-MAX_COUNT = 1_000_000
+from neurosim.spec.fields import Spec, as_list, in_milliseconds, validate
+from neurosim.spec.limits import MAX_POINTS
+from neurosim.spec.origin import Origin
 
 _Number = Annotated[float, BeforeValidator(in_milliseconds)]
 
@@ -32,6 +32,8 @@ class Range(Spec):
             raise SettingError("step", 'a range with a "step" takes neither "count" nor "log".')
         if self.step is not None and not self.step * (self.to - self.start) > 0:
             raise SettingError("step", f"steps of {self.step:g} never reach {self.to:g}.")
+        if not math.isfinite(self.to / (self.start or 1) if self.log else self.to - self.start):
+            raise SettingError("to", "the ends of the range are too far apart.")
         if self.log and not self.start * self.to > 0:
             raise SettingError("log", "a logarithmic range cannot reach or cross 0.")
         return self
@@ -43,17 +45,49 @@ class Range(Spec):
         tidy = values if self.log else np.where(abs(values) < 1e-14 * abs(to - start), 0, values)
         return [int(x) if (x := float(f"{v:.12g}")).is_integer() else x for v in tidy]
 
-    def values(self) -> list[float]:
+    @property
+    def _steps(self) -> float:
         steps = (self.to - self.start) / self.step if self.step else (self.count or 0) - 1
         if steps < 0:
             raise InputError('a range needs a "step" or a "count".')
-        if steps >= MAX_COUNT:
-            raise InputError(f"a range can have at most {MAX_COUNT:,} values.")
-        return self.at(np.arange(math.floor(steps + 1e-9) + 1) / (steps or 1))
+        if steps >= MAX_POINTS:
+            raise InputError(f"a range can have at most {MAX_POINTS:,} values.")
+        return steps
+
+    @property
+    def length(self) -> int:
+        return math.floor(self._steps + 1e-9) + 1
+
+    def values(self) -> list[float]:
+        return self.at(np.arange(self.length) / (self._steps or 1))
 
 
 def is_range(value: Any) -> bool:
     return isinstance(value, Mapping) and "from" in value and not isinstance(value["from"], Mapping)
+
+
+def count_values(origin: Origin) -> int:
+    """Count the values of a list or a range, without making them."""
+    with origin.blamed():
+        listed = not is_range(origin.value)
+        return len(as_list(origin.value)) if listed else validate(Range, origin).length
+
+
+def _ranges(origin: Origin) -> Iterator[Origin]:
+    if is_range(value := origin.value) and value.keys() & {"step", "count"}:
+        if value.keys() <= set(Range.setting_names()):
+            yield origin
+    elif isinstance(value, Mapping | list):
+        for step, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            if isinstance(item, Mapping | list):
+                yield from _ranges(origin / step)
+
+
+def refuse_long_ranges(origin: Origin) -> None:
+    total = 0
+    for place in _ranges(origin):
+        if (total := total + count_values(place)) > MAX_POINTS:
+            raise place.error(f"all ranges together can have at most {MAX_POINTS:,} values.")
 
 
 def _listed(value: Any) -> Any:

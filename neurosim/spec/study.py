@@ -13,17 +13,14 @@ from neurosim.equations.parser import parse_expression
 from neurosim.equations.primitives import calculate
 from neurosim.equations.tree import symbols
 from neurosim.errors import InputError, suggest
-from neurosim.spec.document import Tree, adopt
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.fields import validate
 from neurosim.spec.origin import Origin
-from neurosim.spec.overrides import (
-    conditions_of,
-    override,
-    subtree,
-)
+from neurosim.spec.overrides import conditions_of, override, subtree
 from neurosim.spec.parameters import Substitution, reaching
+from neurosim.spec.ranges import refuse_long_ranges
 from neurosim.spec.sweep import Axis, Label
+from neurosim.spec.values import Tree, adopt
 
 # The fold that holds nothing out.
 NO_FOLD = "(none)"
@@ -55,10 +52,11 @@ class Variant:
     def origin(self) -> Origin:
         """The document with each `$name` filled in."""
         parameters = subtree(self.tree["model"], "parameters")
-        return Origin(Substitution(parameters).apply(self.tree), self.tree.where)
+        return Origin(Substitution(parameters).apply(self.tree, self.tree.where), self.tree.where)
 
     @cached_property
     def experiment(self) -> Experiment:
+        refuse_long_ranges(self.origin)
         with reaching(self.origin.value["model"]["parameters"]):
             experiment = validate(Experiment, self.origin)
         parameters = experiment.model.parameters
@@ -148,12 +146,28 @@ class Study:
             raise InputError(f'there is no condition "{condition}".{hint}')
         return variants[condition] if condition else self.variants[0]
 
+    @cached_property
+    def _swept_conditions(self) -> list[str]:
+        """Those that a swept key may reach into."""
+        named = {key.split(".")[1] for key in self.swept_keys if key.startswith("conditions.")}
+        own = conditions_of(self.tree).items() if self.axes else ()
+        return [name for name, changes in own if name in named or "model" in changes]
+
+    def _conditions_with(self, condition: str) -> Tree:
+        """To copy all conditions for each one would take time by the square of their number."""
+        every, some = self.tree["conditions"], Tree(self.tree["conditions"].where)
+        for name in [condition, *self._swept_conditions]:
+            some.put(name, every[name], every.places[name])
+        return some
+
     def at(self, condition: str | None, place: Sequence[int], bare: bool = False) -> Variant:
         """Return a condition at a place in the sweep. A `bare` one may lack the presentation."""
         if bare and not self.axes:
             return self.variant(condition)
         tree, swept = Tree(self.tree.where), {}
         for key, value in self.tree.items():
+            if key == "conditions" and condition is not None:
+                value = self._conditions_with(condition)
             if key != "sweep" and not (bare and key in PRESENTATION):
                 tree.put(key, adopt(value, tree.where), self.tree.places[key])
         chosen = [

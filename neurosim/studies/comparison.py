@@ -14,9 +14,9 @@ from neurosim.engines import ENGINES
 from neurosim.errors import InputError, Location, SimulationError
 from neurosim.results.collection import Results
 from neurosim.running.setup import set_up
-from neurosim.spec.document import adopt
 from neurosim.spec.overrides import override
 from neurosim.spec.study import Point, Study, Variant
+from neurosim.spec.values import adopt
 from neurosim.stimuli.collection import Stimuli
 from neurosim.studies.running import StudyProgress, run_study
 

@@ -21,9 +21,9 @@ from neurosim.results.files import write_json, writing
 from neurosim.results.folder import REPLACE, UNFINISHED, numbered_paths, study_in, unused_path
 from neurosim.results.points import POINTS, WEIGHTS, PointStore
 from neurosim.sharing import digest
-from neurosim.spec.document import Text, leaves
 from neurosim.spec.loading import words_in
 from neurosim.spec.study import PRESENTATION, Study
+from neurosim.spec.values import Text, leaves
 from neurosim.studies.table import Points
 
 _RECORD = "study.json"

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosim.errors import InputError
 from neurosim.results.stacking import Place, Plain, Table
 from neurosim.running.references import check_readouts, conditions_in
 from neurosim.running.setup import Setup, set_up
 from neurosim.sharing import digest
-from neurosim.spec.ranges import MAX_COUNT
 from neurosim.spec.study import NO_FOLD, Point, Study, Variant
+from neurosim.spec.sweep import refuse_many_points
 from neurosim.stimuli.collection import Stimuli
 
 
@@ -50,8 +49,8 @@ class Points:
     ) -> None:
         """Set up each condition under all swept values, so that every fault is found now."""
         places = list(product(*(range(len(axis)) for axis in self.study.axes)))
-        if (count := len(places) * len(self.setups) * len(self.seeds)) > MAX_COUNT:
-            raise InputError(f"the study has {count:,} points; the limit is {MAX_COUNT:,}.")
+        origin = self.setups[0].point.variant.origin / "seeds"
+        refuse_many_points(len(places) * len(self.setups) * len(self.seeds), origin)
         keys: dict[str, int] = {}
         for first, (number, place) in product(self.setups, enumerate(places)):
             setup, condition = first, first.point.variant.condition

@@ -22,8 +22,8 @@ from neurosim.results.points import PointResult
 from neurosim.running.point import Progress, run_point
 from neurosim.running.setup import set_up
 from neurosim.sharing import sharing
-from neurosim.spec.document import relocating
 from neurosim.spec.study import Study
+from neurosim.spec.values import relocating
 from neurosim.stimuli.collection import Stimuli
 from neurosim.studies.resuming import input_files
 from neurosim.studies.table import Entry, Points

@@ -16,9 +16,10 @@ from neurosim.errors import InputError, Location
 from neurosim.formula import Formula
 from neurosim.kinds import Plugin
 from neurosim.sharing import digest
-from neurosim.spec.document import adopt, dump, parse
+from neurosim.spec.document import dump, parse
 from neurosim.spec.fields import Spec, validate
 from neurosim.spec.origin import Origin
+from neurosim.spec.values import adopt
 from neurosim.testing.cases import Case
 
 __all__ = ["CHECKS", "Case", "check", "parametrize"]
