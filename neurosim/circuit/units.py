@@ -17,7 +17,7 @@ def read_fitting(path: Path, shapes: list[Shape]) -> Array:
     """Read an array that has one of some shapes, but for axes of one, as a table's column has."""
     values = read_array(path, math.prod(shapes[-1]))
     for shape in sorted(shapes, key=lambda shape: shape != values.shape):
-        if [n for n in shape if n > 1] == [n for n in values.shape if n > 1]:
+        if [n for n in shape if n != 1] == [n for n in values.shape if n != 1]:
             return values.reshape(shape)
     wanted = " or ".join(dict.fromkeys(map(describe_shape, shapes)))
     raise InputError(f"{file_name(path)} is {describe_shape(values.shape)}, but must be {wanted}.")
