@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -14,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from neurosim import catalogue
-from neurosim.errors import InputError, suggest
+from neurosim.errors import InputError, printable, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.memory import describe_bytes
 from neurosim.profiling import Profile
@@ -27,8 +28,13 @@ from neurosim.studies.comparison import Comparison
 from neurosim.studies.running import StudyProgress
 
 
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
 def console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def say(text: str, style: str = "") -> None:
@@ -62,7 +68,7 @@ def progress_bars() -> Iterator[StudyProgress]:
                 bars.reset(stage)
             label = f"{done} of {total} points done"
             bars.update(points, description=label, completed=done, total=total, visible=total > 1)
-            bars.update(stage, description=doing, completed=min(share, 0.999))
+            bars.update(stage, description=printable(doing), completed=min(share, 0.999))
 
         yield update
 

@@ -28,8 +28,8 @@ _PLUGIN = {
 
 
 def _folder(name: str) -> Path:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
-        raise InputError(f'"{name}" cannot be a name. Use letters and digits, joined by - or _.')
+    if len(name) > 100 or not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+        raise InputError(f'"{name}" cannot be a name. Use up to 100 letters, digits, - and _.')
     return Path(name)
 
 

@@ -122,7 +122,10 @@ class Results(Arrays):
         """Return the readouts' numbers at all points, and why any point failed."""
         from xarray import Dataset, align
 
-        arrays = self.numbers | ({"failure": self[FAILURES]} if FAILURES in self else {})
+        arrays = self.numbers
+        if FAILURES in self:
+            taken = "failure" in {*arrays, *self[FAILURES].coords}
+            arrays[FAILURES if taken else "failure"] = self[FAILURES]
         return Dataset(dict(zip(arrays, align(*arrays.values(), join="outer"), strict=True)))
 
     def at(self, swept: Mapping[str, Any]) -> Results:

@@ -33,7 +33,8 @@ def styled() -> Iterator[None]:
 
     styles: list[str | Path] = ["default", Path(__file__).with_name("style.mplstyle")]
     with matplotlib.style.context(styles), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # A label may be in any script, and of any length.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|constrained_layout not applied")
         yield
 
 

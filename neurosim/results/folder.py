@@ -12,11 +12,12 @@ from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 
 from neurosim.arrays import files_from_memory
-from neurosim.errors import InputError
+from neurosim.errors import InputError, printable
 from neurosim.profiling import stage
 from neurosim.results.collection import Claim, Headline, Results
 from neurosim.results.files import write_json, writing
@@ -24,6 +25,7 @@ from neurosim.results.netcdf import read_arrays, write_arrays
 from neurosim.results.points import POINTS, SUFFIX, WEIGHTS
 from neurosim.results.tables import write_failures, write_readouts
 from neurosim.stimuli.collection import Stimuli
+from neurosim.texts import read_text
 
 FORMAT = 2
 STIMULI_FILE = "stimuli.npz"
@@ -34,6 +36,7 @@ _OURS = re.compile(r"[0-9a-f]{32}\.(point|json|npy)")
 
 
 def numbered_paths(name: str, suffix: str = "") -> Iterator[Path]:
+    name = name.lstrip(".") or "run"
     return (Path("runs", name + f"-{number}" * (number > 1) + suffix) for number in count(1))
 
 
@@ -51,13 +54,13 @@ def claimed(folder: Path, may_hold_a_run: bool) -> Iterator[Path]:
     """
     from filelock import FileLock, Timeout
 
-    new, staging = (
-        [path for path in [folder, *folder.parents] if not path.exists()],
-        folder / UNFINISHED,
-    )
+    staging = folder / UNFINISHED
     with ExitStack() as held:
         try:
-            entries = [] if new else [path.name for path in folder.iterdir()]
+            # Resolved, since `missing/..` does not exist and yet leads to a folder that does.
+            real = folder.resolve()
+            new = [path for path in [real, *real.parents] if not path.exists()]
+            entries = [] if new else [path.name for path in real.iterdir()]
             if "run.json" not in entries and UNFINISHED not in entries and entries:
                 raise InputError(f"{folder} is not empty, and is not a run. Choose a new folder.")
             if "run.json" in entries and not may_hold_a_run:
@@ -89,7 +92,7 @@ def claimed(folder: Path, may_hold_a_run: bool) -> Iterator[Path]:
 @contextmanager
 def fresh(folder: Path) -> Iterator[None]:
     """Hold a folder that must be new or empty, for files that are not a run's."""
-    if folder.is_dir() and any(folder.iterdir()):
+    if (real := folder.resolve()).is_dir() and any(real.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
     with claimed(folder, may_hold_a_run=False):
         yield
@@ -152,6 +155,16 @@ def save(results: Results, given: Stimuli | None, staging: Path, outdated: list[
             file.replace(folder / file.name)
 
 
+def _write_stimuli(stimuli: Stimuli, path: Path) -> None:
+    """`numpy.savez` takes names as arguments, so it could not save a label called `file`."""
+    others = {**stimuli.labels, **stimuli.maps, **stimuli.landmarks}
+    arrays = {name + "_label" * (name == "images"): values for name, values in others.items()}
+    with ZipFile(path, "w") as archive:
+        for name, values in {"images": stimuli.images, **arrays}.items():
+            with archive.open(f"{printable(name)}.npy", "w", force_zip64=True) as file:
+                np.save(file, values, allow_pickle=False)
+
+
 def _write_files(results: Results, given: Stimuli | None, folder: Path) -> None:
     def number(value: float) -> float | None:
         return value if math.isfinite(value) else None
@@ -166,14 +179,7 @@ def _write_files(results: Results, given: Stimuli | None, folder: Path) -> None:
     (folder / "experiment.yaml").write_text(results.experiment, encoding="utf-8")
     write_json(folder / "summary.json", {name: number(x) for name, x in results.summary.items()})
     if given is not None:
-        np.savez(
-            folder / STIMULI_FILE,
-            allow_pickle=False,
-            images=given.images,
-            **given.labels,
-            **given.maps,
-            **given.landmarks,
-        )
+        _write_stimuli(given, folder / STIMULI_FILE)
     record = {
         "format": FORMAT,
         **results.about,
@@ -201,7 +207,7 @@ def load(folder: str | Path) -> Results:
             [Claim(**claim) for claim in about.pop("claims")],
             about.pop("notes"),
             about,
-            (folder / "experiment.yaml").read_text(encoding="utf-8"),
+            read_text(folder / "experiment.yaml"),
         )
     except InputError:
         raise

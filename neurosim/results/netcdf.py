@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+import numpy as np
+
 from neurosim import memory
+from neurosim.errors import UNPRINTABLE
 
 if TYPE_CHECKING:
     from xarray import DataArray, Variable
 
-_READOUTS = "readouts"
+_READOUTS, _ESCAPED = "readouts", "escaped"
 
 
 def _signature(array: DataArray, name: str) -> tuple[object, ...]:
@@ -22,6 +25,24 @@ def _signature(array: DataArray, name: str) -> tuple[object, ...]:
         return (array.sizes[name],)
     values = array.coords[name].variable
     return values.dims, values.shape, values.dtype.str, values.values.tobytes()
+
+
+def _escaped(variable: Variable) -> Variable:
+    """netCDF's text is UTF-8 with no null in it, which a file's name need not be."""
+    texts = map(str, variable.values.flat) if variable.dtype.kind in "UO" else ()
+    if not any(map(UNPRINTABLE.search, texts)):
+        return variable
+    escaped = variable.to_base_variable().copy(data=np.vectorize(json.dumps)(variable.values))
+    escaped.attrs[_ESCAPED] = "json"
+    return escaped
+
+
+def _unescaped(variable: Variable) -> Variable:
+    if _ESCAPED not in variable.attrs:
+        return variable
+    plain = variable.to_base_variable().copy(data=np.vectorize(json.loads)(variable.values))
+    del plain.attrs[_ESCAPED]
+    return plain
 
 
 def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
@@ -45,17 +66,15 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
             if (signature := (*_signature(array, axis), *along)) not in versions:
                 versions.append(signature)
             version = versions.index(signature) + (key.removesuffix(name) + axis in arrays)
-            safe = quote(axis, safe="")
-            stored[axis] = (
-                ("" if safe[:1].isalnum() else "x") + safe + f"@{version}" * (version > 0)
-            )
+            safe = quote(axis, safe="", errors="surrogatepass")
+            stored[axis] = "x@" * (not safe[:1].isalnum()) + safe + f"@{version}" * (version > 0)
         renamed = array.rename({old: new for old, new in stored.items() if old != new})
         names = json.dumps({new: old for old, new in stored.items()})
         variable = renamed.variable.copy(deep=False)
         variable.attrs = {**variable.attrs, "names": names}
         own = groups.setdefault(group, {})
         coordinates.setdefault(group, {}).update(
-            {str(n): c.variable for n, c in renamed.coords.items()}
+            {str(n): _escaped(c.variable) for n, c in renamed.coords.items()}
         )
         if variable.nbytes > memory.LARGE and variable.dtype.kind == "f":
             variable.attrs["coordinates"] = " ".join(
@@ -68,7 +87,7 @@ def write_arrays(arrays: Mapping[str, DataArray], path: Path) -> None:
             sample = variable.values.flat[:: variable.size // 1000 + 1]
             if len(set(sample[sample == sample])) < 200:
                 variable.encoding = {"zlib": True, "complevel": 1}
-        own[name] = variable
+        own[name] = _escaped(variable)
     xr.Dataset(attrs={"order": json.dumps(list(arrays))}).to_netcdf(path, engine="h5netcdf")
     for group, variables in groups.items():
         xr.Dataset(variables, coordinates[group]).to_netcdf(
@@ -115,6 +134,8 @@ def read_arrays(path: Path) -> dict[str, DataArray]:
             names = json.loads(array.attrs["names"])
             array = array.drop_vars(array.coords.keys() - names.keys())
             array = _loaded(array, path, f"{group or _READOUTS}/{name}")
+            coords = {name: _unescaped(x) for name, x in array.coords.variables.items()}
+            array = xr.DataArray(_unescaped(array.variable), coords, name=array.name)
             array = array.rename({old: new for old, new in names.items() if old != new})
             array.attrs = {k: v for k, v in array.attrs.items() if k != "names"}
             arrays[key] = array.drop_encoding()

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING
 from neurosim.errors import suggest
 from neurosim.results.collection import MissingResult, Results
 from neurosim.results.drawing import as_png, compose
-from neurosim.results.presentation import presentation_of
+from neurosim.results.presentation import presentation_of, study_of
 from neurosim.results.tables import format_number
-from neurosim.spec.document import parse
-from neurosim.spec.loading import load_study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +21,7 @@ class Figures(Mapping[str, "Figure"]):
     """A run's figures by name. Each is drawn when it is asked for."""
 
     def __init__(self, results: Results) -> None:
-        study = load_study(parse(results.experiment, "the experiment"))
-        self._results, self._specs = results, presentation_of(study, results).figures
+        self._results, self._specs = results, presentation_of(study_of(results), results).figures
 
     def __getitem__(self, name: str) -> Figure:
         if name not in self._specs:

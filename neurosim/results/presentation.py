@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any
 
 from neurosim.hooks import registry
 from neurosim.kinds import Figure
 from neurosim.results.collection import Results, first_finished
+from neurosim.spec.document import parse_mapping
 from neurosim.spec.experiment import Presentation
 from neurosim.spec.fields import validate
+from neurosim.spec.limits import MAX_TITLE_BYTES
+from neurosim.spec.loading import load_study
 from neurosim.spec.origin import Origin
 from neurosim.spec.study import Study
 from neurosim.spec.values import Tree, adopt
@@ -17,10 +21,14 @@ from neurosim.spec.values import Tree, adopt
 MAX_SUGGESTIONS = 12
 
 
+def _as_title(name: str) -> str:
+    return re.sub(r"\W+", "-", name).encode()[:MAX_TITLE_BYTES].decode(errors="ignore")
+
+
 def _suggested(results: Results, plugins: list[type[Figure]]) -> dict[str, Any]:
     plain = results.at(first_finished(results))
     found = {
-        re.sub(r"\W+", "-", name)[:100]: {"kind": plugin.kind, **settings}
+        _as_title(name): {"kind": plugin.kind, **settings}
         for plugin in plugins
         for name, settings in plugin.suggest(results if plugin.shows_sweeps else plain).items()
     }
@@ -31,6 +39,11 @@ def _suggested(results: Results, plugins: list[type[Figure]]) -> dict[str, Any]:
     order = {name: index for index, name in enumerate(results)}
     names = sorted(found, key=lambda name: order.get(str(found[name].get("of")), len(order)))
     return {name: found[name] for name in names[:MAX_SUGGESTIONS]}
+
+
+def study_of(results: Results, source: Path | str = "the experiment") -> Study:
+    """Written out, an experiment may be longer than a file may be, so this reads no file."""
+    return load_study(parse_mapping(results.experiment, source))
 
 
 def presentation_of(study: Study, results: Results) -> Presentation:

@@ -17,11 +17,10 @@ from neurosim.results.diagram import Diagram, lay_out
 from neurosim.results.drawing import SUFFIXES, draw_figure
 from neurosim.results.files import writing
 from neurosim.results.folder import load
-from neurosim.results.presentation import presentation_of
+from neurosim.results.presentation import presentation_of, study_of
 from neurosim.results.tables import format_number
 from neurosim.spec.document import dump
 from neurosim.spec.experiment import FigureSpec
-from neurosim.spec.loading import load_study
 from neurosim.spec.study import Study
 
 
@@ -59,11 +58,18 @@ def _picture(name: str, spec: FigureSpec, results: Results, folder: Path) -> _Pi
     return _Picture(name, spec, source, [path.name for path in made.values()], round(100 * inches))
 
 
+def _as_written(written: Any, filled: Any) -> Any:
+    """Keep each `$name`, unless it stands for a whole mapping."""
+    if isinstance(written, dict):
+        return {key: _as_written(item, filled[key]) for key, item in written.items()}
+    return filled if isinstance(filled, dict) else written
+
+
 def _circuits(study: Study, results: Results) -> list[_Circuit]:
     """Return each distinct circuit once, with the conditions that use it."""
     circuits: dict[str, _Circuit] = {}
     for variant, shapes in zip(study.variants, results.about["shapes"], strict=True):
-        written = _file_names(variant.tree["model"])
+        written = _file_names(_as_written(variant.tree["model"], variant.origin.value["model"]))
         key = json.dumps([written["layers"], written.get("connections")])
         if key not in circuits:
             circuits[key] = _Circuit([], written, lay_out(variant.origin.value["model"], shapes))
@@ -104,7 +110,7 @@ def _settings(value: Any) -> str:
     if isinstance(value, dict):
         shown = {k: v for k, v in value.items() if k not in ("kind", "equations") and v is not None}
         rest = ", ".join(f"{key}: {_settings(item)}" for key, item in shown.items())
-        return " ".join(filter(None, [value.get("kind"), rest and f"({rest})"]))
+        return " ".join(filter(None, [str(value.get("kind") or ""), rest and f"({rest})"]))
     return f"[{', '.join(map(_settings, value))}]" if isinstance(value, list) else str(value)
 
 
@@ -124,7 +130,7 @@ def write_report(results: Results, folder: Path) -> Path:
     """Draw the figures and write the report. If a figure fails, raise once the rest is done."""
     import jinja2
 
-    study = load_study(folder / "experiment.yaml")
+    study = study_of(results, (folder / "experiment.yaml").resolve())
     presentation = presentation_of(study, results)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("neurosim.results", "."),
@@ -149,7 +155,7 @@ def write_report(results: Results, folder: Path) -> Path:
             work=_work(study, results),
             parameters=_parameters(study, results),
         )
-        (folder / "report.html").write_text(page, encoding="utf-8")
+        (folder / "report.html").write_text(page, "utf-8", "backslashreplace")
     places = {
         name: (study.variants[0].origin / "figures" / name).where for name in presentation.figures
     }
@@ -166,7 +172,8 @@ def write_report(results: Results, folder: Path) -> Path:
 def figure_files(folder: Path) -> list[Path]:
     """Return the figures of the run in a folder, and no file that the user has put there."""
     try:
-        names = presentation_of(load_study(folder / "experiment.yaml"), load(folder)).figures
+        results = load(folder)
+        names = presentation_of(study_of(results), results).figures
     except NeurosimError:
         return []
     return [folder / "figures" / f"{name}{suffix}" for name in names for suffix in SUFFIXES]

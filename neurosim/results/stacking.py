@@ -91,8 +91,8 @@ class _Stack:
     # The places that it has along each leading dimension, and how many values in all.
     present: list[set[int]] = field(default_factory=list)
     count: int = 0
-    dtypes: dict[str, np.dtype[Any]] = field(default_factory=dict)
-    filled: dict[str, Plain] = field(default_factory=dict)
+    dtypes: dict[str | None, np.dtype[Any]] = field(default_factory=dict)
+    filled: dict[str | None, Plain] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.labels = {n: x for n, x in self.first.coords.items() if n not in self.first.data.dims}
@@ -121,8 +121,9 @@ class _Stack:
                 self.dtypes.get(name, part.values.dtype), part.values
             )
 
-    def parts(self, array: Labelled) -> dict[str, Plain]:
-        return {"": array.data} | {name: array.coords[name] for name in self.labels}
+    def parts(self, array: Labelled) -> dict[str | None, Plain]:
+        """Return the labels by name, and the data under None, which no label can be called."""
+        return {None: array.data, **{name: array.coords[name] for name in self.labels}}
 
     def make_room(self, table: Table) -> None:
         """A condition or a fold that has nothing is left out. Other gaps are NaN, or ""."""
@@ -135,9 +136,9 @@ class _Stack:
             map(len, self.ticks.values())
         )
         for name, part in self.parts(self.first).items():
-            if name and not self.varying & {name, *part.dims}:
+            if name is not None and not self.varying & {name, *part.dims}:
                 continue
-            dims, dtype = part.dims if name else tuple(self.ticks), self.dtypes[name]
+            dims, dtype = tuple(self.ticks) if name is None else part.dims, self.dtypes[name]
             dtype = np.dtype(float) if dtype.kind in "biu" and not whole else dtype
             values = allocate((*map(len, self.kept), *(len(self.ticks[d]) for d in dims)), dtype)
             if not whole:
@@ -148,7 +149,7 @@ class _Stack:
     def fill(self, place: Place, array: Labelled) -> None:
         at: Any = tuple(index[old] for index, old in zip(self.index, place, strict=True))
         for name, (dims, target, _) in self.filled.items():
-            part = array.coords[name] if name else array.data
+            part = array.data if name is None else array.coords[name]
             if part.dims == dims and not self.varying & set(dims):
                 copy_into(target[at] if dims else target[at[:-1]][at[-1] : at[-1] + 1], part.values)
                 continue
@@ -179,11 +180,15 @@ class _Stack:
         for name, ticks in self.ticks.items():
             if name in self.named:
                 coords[own(name)] = Plain((own(name),), np.array(ticks), self.named[name])
-        for name, part in {**self.labels, **self.filled}.items():
+
+        def placed(name: str | None) -> Plain:
+            part = self.filled.get(name) or self.labels[str(name)]
             leading = tuple(table.ticks) if name in self.filled else ()
             values = part.values if leading else np.array(part.values)
-            coords[own(name)] = Plain((*leading, *map(own, part.dims)), values, part.attrs)
-        return Labelled(self.first.name, coords.pop(""), coords).array()
+            return Plain((*leading, *map(own, part.dims)), values, part.attrs)
+
+        coords |= {own(name): placed(name) for name in self.labels}
+        return Labelled(self.first.name, placed(None), coords).array()
 
 
 @stage("gathering the points")

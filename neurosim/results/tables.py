@@ -28,7 +28,7 @@ def _as_text(cell: object) -> object:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     # The byte-order mark is how Excel knows UTF-8.
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
+    with path.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file:
         csv.writer(file).writerows(map(_as_text, row) for row in chain([header], rows))
 
 

@@ -133,14 +133,17 @@ def parse(text: str, source: Path | str, tally: Tally | None = None) -> Any:
         raise InputError("is not YAML: it holds control characters.", where) from None
 
 
+def parse_mapping(text: str, source: Path | str, tally: Tally | None = None) -> Tree:
+    if not isinstance(tree := parse(text, source, tally), Tree):
+        raise InputError("must hold keys and values, such as `model:`.", Location(source, 1))
+    return tree
+
+
 def read(path: Path, tally: Tally | None = None) -> Tree:
     """Read a file. Those that make one experiment share a `tally`."""
     tally = tally or Tally()
     tally.add_text(path.stat().st_size, Location(path))
-    tree = parse(read_text(path), path, tally)
-    if not isinstance(tree, Tree):
-        raise InputError("must hold keys and values, such as `model:`.", Location(path, 1))
-    return tree
+    return parse_mapping(read_text(path), path, tally)
 
 
 class _Dumper(yaml.SafeDumper):

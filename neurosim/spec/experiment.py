@@ -198,3 +198,9 @@ class Experiment(Presentation):
     readouts: dict[Name, ReadoutSpec] = Field(default_factory=dict)
     summary: dict[Name, Headline] = Field(default_factory=dict)
     expect: Several[Expectation] = ()
+
+    @model_validator(mode="after")
+    def _seeds_fit_an_array(self) -> Self:
+        if self.seeds and self.seed + self.seeds > 2**63:
+            raise SettingError("seed", "seeds are whole numbers from 0 to 2^63.")
+        return self

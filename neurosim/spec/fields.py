@@ -28,6 +28,7 @@ from pydantic import (
 from neurosim.arrays import ARRAY_SUFFIXES, as_file
 from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
 from neurosim.errors import InputError, SettingError, suggest
+from neurosim.spec.limits import MAX_TITLE_BYTES
 from neurosim.spec.origin import Origin
 from neurosim.spec.values import Text
 
@@ -179,8 +180,10 @@ def _name(value: str) -> str:
 
 
 def _title(value: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,99}", value):
+    if not re.fullmatch(r"\w[\w-]*", value):
         raise InputError(f'"{value}" is not a name. Use letters, digits, "_" and "-".')
+    if len(value.encode()) > MAX_TITLE_BYTES:
+        raise InputError(f'the name "{value:.40}…" is too long.')
     return value
 
 

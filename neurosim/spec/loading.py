@@ -89,8 +89,8 @@ def _with_sweep(name: str, tree: Tree, overrides: Mapping[str, Any]) -> Study:
         for key, where in axis.places.items():
             _refuse_overruled(tree, key, where)
             if key == axis.name == "seed":
-                if not all(type(seed) is int and seed >= 0 for seed in axis.values[key]):
-                    raise InputError("seeds are whole numbers from 0.", where)
+                if not all(type(seed) is int and 0 <= seed < 2**63 for seed in axis.values[key]):
+                    raise InputError("seeds are whole numbers from 0 to 2^63.", where)
                 seeds = axis.values[key]
             elif key.split(".")[0] in STUDY_WIDE - {"conditions"} or axis.name in _TAKEN:
                 raise InputError(

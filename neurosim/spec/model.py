@@ -76,7 +76,7 @@ class WeightsSpec(Slot):
     @classmethod
     def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
         if settings.get("kind") not in cls.own_kinds:
-            if not settings.keys() & {"kind", *cls.implied}:
+            if not (settings.get("kind") or settings.keys() & cls.implied.keys()):
                 raise InputError('"kind" is missing. `neurosim list` shows the choices.')
             return super().arrange(settings)
         refuse_unknown(settings, ["kind", "of"])

@@ -91,7 +91,11 @@ def refuse_long_ranges(origin: Origin) -> None:
 
 
 def _listed(value: Any) -> Any:
-    return Range.model_validate(value).values() if is_range(value) else as_list(value)
+    if is_range(value):
+        return Range.model_validate(value).values()
+    if any(item is None or isinstance(item, list | tuple | Mapping) for item in as_list(value)):
+        raise InputError("each value must be a number or text.")
+    return as_list(value)
 
 
 Values = Annotated[tuple[Any, ...], BeforeValidator(_listed), Field(min_length=1)]

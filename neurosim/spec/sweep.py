@@ -62,7 +62,8 @@ def as_tick(value: Any) -> Label:
 def _labels(values: Sequence[Any]) -> list[Label]:
     numbers = [in_milliseconds(value) for value in values]
     if all(type(number) in (int, float) for number in numbers):
-        return numbers
+        # NumPy's whole numbers end there.
+        return [number if abs(number) < 2**63 else float(number) for number in numbers]
     return [str(value) if isinstance(value, str) else one_line(value) for value in values]
 
 
