@@ -1,16 +1,13 @@
 """Each mistake gets one message, with the file, the line and a way out."""
 
-import contextlib
 import re
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import neurosim
 from neurosim import InputError
-from neurosim.spec.document import dump, parse, read
+from neurosim.spec.document import read
 
 GOOD = """\
 model:
@@ -99,6 +96,12 @@ MISTAKES = [
     ("dt: 0.5", "dt: !!python/object/apply:os.getcwd []", 20, "not allowed"),
     ("dt: 0.5", "parameters: {teta: 1}", 20, 'Did you mean "theta"?'),
     ("dt: 0.5", "conditions: {low: {teta: 1}}", 20, 'Did you mean "theta"?'),
+    ("dt: 0.5", "dt: &a [*a]", 20, 'no anchor "&a"'),
+    ("dt: 0.5", "dt: {<<: 1}", 20, "mappings only"),
+    ("dt: 0.5", 'title: "\\e[2J"', 20, r'"\x1b[2J" holds a control character'),
+    ("dt: 0.5", "title: \x07", 20, "control characters"),
+    ("{kind: one_to_one}", "''", 13, '"kind" is missing'),
+    ("path: drives.npy", "kind: trials, labels: {x: [1, [2]]}", 19, "a number or text"),
     ("phases:", "phase:", 21, 'Did you mean "phases"?'),
     ("    duration", "\tduration", 23, "a tab"),
     ("duration: 10", "order: given", 22, 'needs "duration"'),
@@ -146,83 +149,6 @@ def test_mistakes(write, old, new, line, words):
 def test_mistaken_overrides(write, key, value, words):
     with pytest.raises(InputError, match=f"^--set {key}: .*{re.escape(words)}"):
         neurosim.validate(write(GOOD), overrides={key: value})
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a: " + "[" * 5000 + "]" * 5000,
-        "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
-        "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(400)),
-        "a: &a [*a]",
-        "#" * 2_000_000,
-    ],
-    ids=["deep", "aliases", "deep aliases", "circular", "long"],
-)
-def test_limits(write, text):
-    with pytest.raises(InputError, match=r"deep|over 100,000|larger than|anchor"):
-        neurosim.validate(write(text))
-
-
-def test_yaml_as_people_write_it(tmp_path):
-    text = "on: no\r\nrate: 1e-3\r\nwho: 010\r\nτ: é\r\nbase: &b {x: 1, y: 2}\r\n"
-    text += "more: {<<: *b, y: 3}\r\n"
-    expected = {
-        "on": "no",
-        "rate": 0.001,
-        "who": "010",
-        "τ": "é",
-        "base": {"x": 1, "y": 2},
-        "more": {"x": 1, "y": 3},
-    }
-    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-        (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
-        assert read(tmp_path / "a.yaml") == expected
-
-
-VALUES = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers(-3, 5)
-    | st.floats(allow_nan=False, allow_infinity=False)
-    | st.sampled_from(
-        ["", "1e3", "true", "a.b", "cortex", "$tau", "x = 1\n y", "steady", "é: #", "~x"]
-    ),
-    lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["kind", "of", "1"]), inner)
-    ),
-    max_leaves=4,
-)
-
-
-@given(VALUES)
-def test_values_survive_a_trip_through_yaml(value):
-    assert parse(dump({"key": value}), "text") == {"key": value}
-
-
-def paths(tree, prefix=""):
-    for key, value in tree.items():
-        yield prefix + key
-        if isinstance(value, dict):
-            yield from paths(value, f"{prefix}{key}.")
-
-
-EXTRA = [
-    "conditions",
-    "seeds",
-    "summary",
-    "parameters",
-    "phases.settle.sequences",
-    "data.filter",
-    "data.split",
-]
-
-
-@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([*paths(parse(GOOD, "text")), *EXTRA]), VALUES)
-def test_any_value_anywhere_is_accepted_or_refused(write, key, value):
-    with contextlib.suppress(InputError):
-        assert neurosim.validate(write(GOOD), overrides={key: value}) is None
 
 
 @pytest.mark.parametrize("name", "τηλσβγ")

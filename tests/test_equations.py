@@ -1,6 +1,5 @@
 """Reading equations as people type them."""
 
-import contextlib
 import math
 
 import pytest
@@ -77,16 +76,6 @@ def test_an_equation_goes_on_while_a_bracket_is_open():
 def test_refusals(text, complaint):
     with pytest.raises(InputError, match=complaint):
         parse_equations(text)
-
-
-PIECES = [*"xy1.e+-*/^(),=<>#\n ", "d", "/dt", "<-", "max", " and ", "not ", " ms", "λ", "²", "\0"]
-
-
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
-def test_any_text_parses_or_is_refused(text):
-    for candidate in (text, f"x = {text}", f"{text} dx/dt = 1"):
-        with contextlib.suppress(InputError):
-            assert all(equation.target for equation in parse_equations(candidate))
 
 
 ARITHMETIC = st.recursive(

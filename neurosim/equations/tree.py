@@ -38,10 +38,12 @@ class Equation:
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
-    yield expression
-    if isinstance(expression, Call):
-        for child in (*expression.arguments, *(value for _, value in expression.keywords)):
-            yield from walk(child)
+    pending = [expression]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, Call):
+            pending += [value for _, value in reversed(node.keywords)]
+            pending += reversed(node.arguments)
 
 
 def symbols(expression: Expression) -> list[str]:
