@@ -10,7 +10,7 @@ from pydantic import Field
 
 from neurosim.arrays import Array
 from neurosim.circuit.graph import Graph
-from neurosim.circuit.operations import Define, Reduce
+from neurosim.circuit.operations import DT, Define, Reduce
 from neurosim.circuit.scope import Scope
 from neurosim.engines.batch import compute
 from neurosim.equations.parser import parse_expression
@@ -38,10 +38,11 @@ class Formula(Spec):
 
     @classmethod
     def arrange(cls, settings: Mapping[str, Any]) -> Mapping[str, Any]:
-        if not isinstance(text := settings.get("text"), str | int | float):
+        text, given = settings.get("text"), settings.get("parameters", {})
+        if not (isinstance(text, str | int | float) and isinstance(given, Mapping)):
             raise InputError("expected a number, or an expression such as normal(0, 1).")
         # Kept beside the text, so that two formulas are equal only if they mean the same.
-        known, bound = parameters_in_reach(), dict(settings.get("parameters", {}))
+        known, bound = parameters_in_reach(), dict(given)
         pending = [text := without_dollars(str(text))]
         while pending:
             for name in symbols(parse_expression(without_dollars(pending.pop()))):
@@ -71,8 +72,9 @@ class Formula(Spec):
         scope = _FormulaScope(graph, _AXIS, (_AXIS,), given, self.parameters, nowhere)
         value = scope.lower(parse_expression(self.text))
         result: Symbol = graph.helper(_AXIS, Define(value), nowhere, (_AXIS,))
-        if "$#dt" in symbols(value) or not all(
-            isinstance(operation, Define | Reduce) for operation in graph.operations.values()
+        if not all(
+            isinstance(operation, Define | Reduce) and DT.name not in symbols(operation.expression)
+            for operation in graph.operations.values()
         ):
             raise InputError(f'"{self}" cannot depend on time, noise or the stimulus.')
         graph.sort()

@@ -17,7 +17,16 @@ from pydantic import (
 from neurosim.errors import InputError, SettingError
 from neurosim.kinds import Figure, Readout
 from neurosim.spec.data import Data, Part, Selection
-from neurosim.spec.fields import ConditionName, ExistingPath, Name, Several, Spec, Time, Title
+from neurosim.spec.fields import (
+    ConditionName,
+    Count,
+    ExistingPath,
+    Name,
+    Several,
+    Spec,
+    Time,
+    Title,
+)
 from neurosim.spec.model import Method, Model
 from neurosim.spec.protocol import Changes, Segment
 from neurosim.spec.slots import Slot
@@ -33,7 +42,7 @@ class Sequences(Spec):
     by: Several[str] = ()
     along: str | None = None
     direction: Literal["forward", "backward", "either"] = "forward"
-    pieces: PositiveInt = 1
+    pieces: Count = 1
 
 
 class Units(Spec):
@@ -41,7 +50,7 @@ class Units(Spec):
 
     # Each a flat index, or a place along each axis.
     at: Several[Several[NonNegativeInt]] = ()
-    spread: PositiveInt | None = None
+    spread: Count | None = None
 
     @model_validator(mode="after")
     def _picks_one_way(self) -> Self:
@@ -77,14 +86,14 @@ class Calibration(Spec):
 
 class Phase(Changes):
     duration: Time | None = None
-    steps: Annotated[int, Field(gt=0, lt=2**40)] | None = None
+    steps: Count | None = None
     segments: dict[Title, Segment] = Field(default_factory=dict)
     carry: bool = False
     until: str | None = None
     tolerance: PositiveFloat = 1e-6
     stimuli: Shown = Shown.model_construct()
     sequences: Sequences | None = None
-    epochs: PositiveInt = 1
+    epochs: Count = 1
     order: Literal["shuffled", "given"] = "shuffled"
     learn: Several[str] = ()
     record: Several[Record] = ()

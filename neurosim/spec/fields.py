@@ -25,10 +25,10 @@ from pydantic import (
     model_validator,
 )
 
-from neurosim.arrays import ARRAY_SUFFIXES, as_file
+from neurosim.arrays import ARRAY_SUFFIXES, Shape, as_file
 from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
 from neurosim.errors import InputError, SettingError, suggest
-from neurosim.spec.limits import MAX_TITLE_BYTES
+from neurosim.spec.limits import MAX_COUNT, MAX_LAYER_AXES, MAX_TITLE_BYTES
 from neurosim.spec.origin import Origin
 from neurosim.spec.values import Text
 
@@ -140,7 +140,7 @@ def as_list(value: Any) -> Any:
 
 def whole_steps(time: float, dt: float, origin: Origin) -> int:
     steps = time / dt
-    if not steps < 2**40:
+    if not steps < MAX_COUNT:
         raise origin.error(f"{time:g} ms is too many steps of {dt:g} ms.")
     if round(steps) < 1 or not math.isclose(steps, round(steps), rel_tol=1e-9):
         raise origin.error(
@@ -148,6 +148,14 @@ def whole_steps(time: float, dt: float, origin: Origin) -> int:
             f"Try {max(round(steps), 1) * dt:g} ms, or another dt."
         )
     return round(steps)
+
+
+def possible_shape(shape: Shape) -> Shape:
+    if len(shape) > MAX_LAYER_AXES:
+        raise InputError(f"a shape can have at most {MAX_LAYER_AXES} axes.")
+    if math.prod(shape) >= MAX_COUNT:
+        raise InputError(f"a shape of {list(shape)} cannot fit in memory.")
+    return shape
 
 
 def is_array(value: Any) -> bool:
@@ -216,7 +224,13 @@ T = TypeVar("T")
 Name = Annotated[str, AfterValidator(_name)]
 Title = Annotated[str, AfterValidator(_title)]
 Several = Annotated[tuple[T, ...], BeforeValidator(as_list)]
-Size = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)]
+Count = Annotated[int, Field(gt=0, lt=MAX_COUNT)]
+Size = Annotated[
+    tuple[PositiveInt, ...],
+    BeforeValidator(as_list),
+    Field(min_length=1),
+    AfterValidator(possible_shape),
+]
 Time = Annotated[float, BeforeValidator(in_milliseconds), Field(gt=0)]
 Delay = Annotated[float, BeforeValidator(in_milliseconds), Field(ge=0)]
 ExistingPath = Annotated[Path, BeforeValidator(existing_path)]

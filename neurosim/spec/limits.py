@@ -10,6 +10,8 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
 MAX_LAYERS = 500
+# Of units, steps or epochs.
+MAX_COUNT = 2**40
 # A figure's name is that of its files, which most file systems limit to 255 bytes.
 MAX_TITLE_BYTES = 240
 # Of a study, and of all ranges and samples together.

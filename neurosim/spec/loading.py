@@ -20,6 +20,7 @@ from neurosim.spec.overrides import (
     inline_models,
     models_of,
     override,
+    parameter_tables,
     set_source,
     shortest,
     subtree,
@@ -61,7 +62,7 @@ def _stop_sweeping(tree: Tree, key: str, but: Collection[str] = ()) -> None:
 
 def _refuse_lost_values(tree: Tree, axes: Sequence[Axis], overrides: Mapping[str, Any]) -> None:
     """What is set or swept must reach the circuit, or the results would be labelled falsely."""
-    tables = [x.get("parameters") or {} for x in [tree, *models_of(tree)]]
+    tables = parameter_tables(tree)
     words = words_in([tree, *(model for axis in axes for model in axis.models)])
     for key, where in [item for axis in axes for item in axis.places.items()]:
         if any(shortest(key) in table for table in tables) and shortest(key) not in words:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -21,9 +20,10 @@ from neurosim.spec.fields import (
     as_list,
     existing_path,
     is_array,
+    possible_shape,
     refuse_unknown,
 )
-from neurosim.spec.limits import MAX_LAYER_AXES, MAX_LAYERS
+from neurosim.spec.limits import MAX_LAYERS
 from neurosim.spec.slots import Slot
 
 
@@ -43,11 +43,7 @@ def _shape(value: Any) -> Shape | str | None:
         raise InputError(
             f'"shape" must be a whole number above 0, a list of them or a layer, not {value}.'
         )
-    if len(sizes) > MAX_LAYER_AXES:
-        raise InputError(f"a layer can have at most {MAX_LAYER_AXES} axes.")
-    if math.prod(map(float, sizes)) >= 2**40:
-        raise InputError(f"a layer of shape {value} cannot fit in memory.")
-    return tuple(map(int, sizes))
+    return possible_shape(tuple(map(int, sizes)))
 
 
 def _lines(value: Any) -> Any:

@@ -67,6 +67,11 @@ def models_of(tree: Tree) -> list[Tree]:
     return [holder["model"] for holder in holders if isinstance(holder.get("model"), Tree)]
 
 
+def parameter_tables(tree: Tree) -> list[Tree]:
+    tables = [holder.get("parameters") for holder in [tree, *models_of(tree)]]
+    return [table for table in tables if isinstance(table, Tree)]
+
+
 def inline_models(tree: Tree, tally: Tally) -> None:
     for holder in [tree, *conditions_of(tree).values()]:
         inline_model(holder, tally)
@@ -136,9 +141,7 @@ def shortest(key: str) -> str:
 def override(tree: Tree, key: str, value: Any, where: Location) -> None:
     """Set a parameter or a field, in the experiment and in each model that has it."""
     name = shortest(key)
-    tables = [
-        h["parameters"] for h in [tree, *models_of(tree)] if isinstance(h.get("parameters"), Tree)
-    ]
+    tables = parameter_tables(tree)
     steps = checked_text(key, where).split(".")
     if len(steps) > MAX_DEPTH:
         raise InputError(f"the path is more than {MAX_DEPTH} deep.", where)

@@ -179,6 +179,8 @@ class Study:
         ):
             override(tree, key, adopt(axis.values[key][index], axis.places[key]), axis.places[key])
         swept = {key: axis.labels[key][index] for axis, key, index in chosen}
+        if condition is not None and condition not in conditions_of(tree):
+            raise InputError("a sweep cannot remove a condition.", self.tree.places["sweep"])
         changes = Tree(tree.where) if condition is None else conditions_of(tree)[condition]
         tree.pop("conditions", None)
         for key in sorted(changes, key=lambda key: key != "model"):
