@@ -14,9 +14,10 @@ from neurosim.arrays import Array
 from neurosim.errors import Location, SimulationError
 from neurosim.hooks import PluginsArgument, using
 from neurosim.memory import spilling_to, trimming
+from neurosim.results.claiming import claimed, fresh
 from neurosim.results.collection import Results
 from neurosim.results.files import writing
-from neurosim.results.folder import STIMULI_FILE, claimed, fresh, load, save
+from neurosim.results.folder import STIMULI_FILE, load, save
 from neurosim.results.report import figure_files, write_report
 from neurosim.results.weights import saved_points
 from neurosim.running.failures import check_step

@@ -12,7 +12,7 @@ import neurosim
 from neurosim import InputError, Stimuli
 from neurosim.cli import display, scaffolding
 from neurosim.engines.native.cache import compile_kernel
-from neurosim.results.folder import unused_path
+from neurosim.results.claiming import unused_path
 from neurosim.spec.loading import load_study
 
 SPEC = {

@@ -16,8 +16,8 @@ from neurosim.errors import InputError, Location, NeurosimError
 from neurosim.hooks import using
 from neurosim.plugin_code import authors_traceback
 from neurosim.profiling import profiling
+from neurosim.results.claiming import fresh, unused_path
 from neurosim.results.files import writing
-from neurosim.results.folder import fresh, unused_path
 from neurosim.results.overlay import draw_overlay
 from neurosim.results.report import write_report
 from neurosim.results.tables import write_table

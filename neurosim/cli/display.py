@@ -19,8 +19,8 @@ from neurosim.errors import InputError, printable, suggest
 from neurosim.hooks import Shelf, registry
 from neurosim.memory import describe_bytes
 from neurosim.profiling import Profile
+from neurosim.results.claiming import UNFINISHED
 from neurosim.results.collection import FAILURES, Results
-from neurosim.results.folder import UNFINISHED
 from neurosim.results.points import PointStore
 from neurosim.results.tables import format_number, least_mean_most
 from neurosim.spec.document import read

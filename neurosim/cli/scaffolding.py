@@ -10,10 +10,10 @@ from string import Template
 
 from neurosim.errors import InputError, Location
 from neurosim.hooks import registry
+from neurosim.results.claiming import fresh
 from neurosim.results.files import writing
-from neurosim.results.folder import fresh
 from neurosim.spec.document import read
-from neurosim.spec.overrides import conditions_of, find_file
+from neurosim.spec.parts import conditions_of, find_file
 from neurosim.spec.values import Text
 from neurosim.texts import read_text
 

@@ -13,16 +13,13 @@ from neurosim.spec.document import read
 from neurosim.spec.fields import refuse_unknown
 from neurosim.spec.limits import Tally
 from neurosim.spec.origin import Origin
-from neurosim.spec.overrides import (
-    TOP_LEVEL,
+from neurosim.spec.overrides import TOP_LEVEL, override, set_source, shortest
+from neurosim.spec.parts import (
     conditions_of,
     find_file,
     inline_models,
     models_of,
-    override,
     parameter_tables,
-    set_source,
-    shortest,
     subtree,
 )
 from neurosim.spec.study import STUDY_WIDE, Study

@@ -16,8 +16,9 @@ from neurosim.errors import InputError, suggest
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.fields import validate
 from neurosim.spec.origin import Origin
-from neurosim.spec.overrides import conditions_of, override, subtree
+from neurosim.spec.overrides import override
 from neurosim.spec.parameters import Substitution, reaching
+from neurosim.spec.parts import conditions_of, subtree
 from neurosim.spec.ranges import refuse_long_ranges
 from neurosim.spec.sweep import Axis, Label
 from neurosim.spec.values import Tree, adopt

@@ -16,7 +16,8 @@ from neurosim.spec.document import one_line
 from neurosim.spec.fields import Spec, as_list, in_milliseconds, validate
 from neurosim.spec.limits import MAX_POINTS, MAX_SWEEP_AXES, Tally
 from neurosim.spec.origin import Origin
-from neurosim.spec.overrides import conditions_of, inline_model, shortest
+from neurosim.spec.overrides import shortest
+from neurosim.spec.parts import conditions_of, inline_model
 from neurosim.spec.ranges import Range, count_values, is_range, refuse_long_ranges
 from neurosim.spec.values import Tree, adopt
 

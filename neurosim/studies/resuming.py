@@ -17,8 +17,9 @@ from neurosim.arrays import is_from_memory
 from neurosim.errors import InputError
 from neurosim.hooks import registry
 from neurosim.plugin_code import code_digest
+from neurosim.results.claiming import REPLACE, UNFINISHED, numbered_paths, unused_path
 from neurosim.results.files import write_json, writing
-from neurosim.results.folder import REPLACE, UNFINISHED, numbered_paths, study_in, unused_path
+from neurosim.results.folder import study_in
 from neurosim.results.points import POINTS, WEIGHTS, PointStore
 from neurosim.sharing import digest
 from neurosim.spec.loading import words_in

@@ -23,7 +23,8 @@ from neurosim.running.point import run_point
 from neurosim.running.references import check_references
 from neurosim.running.setup import Setup, set_up
 from neurosim.spec.document import dump
-from neurosim.spec.overrides import conditions_of, shortest
+from neurosim.spec.overrides import shortest
+from neurosim.spec.parts import conditions_of
 from neurosim.spec.study import Point, Study
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.notes import notes_on
