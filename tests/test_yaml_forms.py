@@ -112,6 +112,13 @@ def test_an_identity_is_what_was_written(write, tmp_path, identity, grey):
     assert neurosim.run(path, stimuli).summary["level"] == pytest.approx(LEVEL * grey / 2)
 
 
+def test_a_swept_range_may_read_a_parameter(write):
+    path = write(changed({"path: two.npy": "kind: trials"}))
+    labels = {"x": {"from": 0, "to": "$tau", "count": 3}}
+    results = neurosim.run(path, sweep={"data.labels": [labels]}, workers=1)
+    assert results.summary["level"] == pytest.approx(LEVEL * 5 / 2)
+
+
 def test_a_swept_model_is_saved_by_its_shipped_name():
     study = load_study({"model": "oja", "phases": {}, "sweep": {"model": ["oja", "bcm"]}})
     assert parse(dump(study.tree), "saved")["sweep"] == {"model": ["oja", "bcm"]}

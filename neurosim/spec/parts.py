@@ -46,6 +46,8 @@ def find_file(name: Text, shelf: Shelf) -> Path:
         raise InputError(f"cannot open {name:.200}: {error}") from None
     shipped = registry().shipped(shelf)
     if name in shipped:
+        # It is saved by that name, even if a folder here has it too.
+        name.absolute = None
         return shipped[name]
     nearby = [str(Path(name).with_name(file.name)) for file in path.parent.glob("*.y*ml") if name]
     hint = suggest(name, [*shipped, *nearby])

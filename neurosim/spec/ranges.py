@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -86,7 +87,10 @@ def _ranges(origin: Origin) -> Iterator[Origin]:
 def refuse_long_ranges(origin: Origin) -> None:
     total = 0
     for place in _ranges(origin):
-        if (total := total + count_values(place)) > MAX_POINTS:
+        # One that is wrong, or waits for a parameter, is for its own setting to judge.
+        with suppress(InputError):
+            total += count_values(place)
+        if total > MAX_POINTS:
             raise place.error(f"all ranges together can have at most {MAX_POINTS:,} values.")
 
 

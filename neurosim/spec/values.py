@@ -59,9 +59,8 @@ class Text(str):
         source = self.where.source
         folder = source.parent if isinstance(source, Path) else Path.cwd()
         path = (folder / Path(self).expanduser()).resolve()
-        if path.exists():
-            self.absolute = Path(checked_text(str(path), self.where))
-        return path
+        self.absolute = Path(checked_text(str(path), self.where))
+        return self.absolute
 
     def __deepcopy__(self, memo: dict[int, object]) -> Text:
         return self
