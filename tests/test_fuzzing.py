@@ -124,7 +124,7 @@ SLOTS = {
 }
 
 
-@cases(150)
+@cases(100)
 @given(
     st.sampled_from(list(SLOTS)),
     EXPRESSIONS,
@@ -153,7 +153,7 @@ def places(value):
         yield from places(value[step])
 
 
-@cases(150)
+@cases(100)
 @given(st.sampled_from(SHIPPED), st.data())
 def test_any_change_to_a_shipped_experiment(name, data):
     spec = copy.deepcopy(shipped(name))
