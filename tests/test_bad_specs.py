@@ -107,6 +107,7 @@ MISTAKES = [
     ("path: drives.npy", "kind: trials, repeats: 1e12", 19, "trials would need"),
     ("dt: 0.5", "conditions: {c: {}}\nsweep: {conditions.c: [null]}", 21, "cannot remove"),
     ("dt: 0.5", "seeds: 2\nseed: 9223372036854775807", 21, "2^63"),
+    ("[cortex.rate]", "{of: cortex.u, units: [[]]}", 24, '"units" is a list'),
     ("phases:", "phase:", 21, 'Did you mean "phases"?'),
     ("    duration", "\tduration", 23, "a tab"),
     ("duration: 10", "order: given", 22, 'needs "duration"'),

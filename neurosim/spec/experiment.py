@@ -54,7 +54,7 @@ class Units(Spec):
 
     @model_validator(mode="after")
     def _picks_one_way(self) -> Self:
-        if bool(self.at) == bool(self.spread):
+        if bool(self.at) == bool(self.spread) or () in self.at:
             raise InputError('"units" is a list, such as [0, 5], or a count, as {spread: 10}.')
         return self
 
