@@ -108,6 +108,8 @@ MISTAKES = [
     ("dt: 0.5", "conditions: {c: {}}\nsweep: {conditions.c: [null]}", 21, "cannot remove"),
     ("dt: 0.5", "seeds: 2\nseed: 9223372036854775807", 21, "2^63"),
     ("[cortex.rate]", "{of: cortex.u, units: [[]]}", 24, '"units" is a list'),
+    ("path: drives.npy", "kind: patterns, count: 1e18", 19, "patterns would need"),
+    ("dense, file: w.npy", "distance, value: d, extent: 1e300", 17, "too large"),
     ("phases:", "phase:", 21, 'Did you mean "phases"?'),
     ("    duration", "\tduration", 23, "a tab"),
     ("duration: 10", "order: given", 22, 'needs "duration"'),

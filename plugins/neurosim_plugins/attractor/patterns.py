@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from neurosim import Readout, Recordings, ResultName, SettingError, Shape, Source, Stimuli
+from neurosim import Readout, Recordings, ResultName, SettingError, Shape, Source, Stimuli, reserve
 from neurosim_plugins.invariance.correlation import correlations
 
 _LAGS = range(1, 6)
@@ -26,6 +26,7 @@ class Patterns(Source):
     """Picks random patterns."""
 
     def load(self, size: Shape | None) -> Stimuli:
+        reserve(24 * self.count * (self.units or 1), f"{self.count:,} patterns")
         index = np.arange(self.count)
         if self.units:
             bits = np.random.default_rng(self.seed).integers(2, size=(self.count, self.units))

@@ -51,6 +51,8 @@ class _Spatial(Weights):
 
     def geometry(self, grid: Shape) -> tuple[Array, Array]:
         """Return whether each axis of the source wraps, and how far apart its units are."""
+        if max(self.extent, default=0) > 1e100:
+            raise SettingError("extent", '"extent" is too large for its distances to be computed.')
         lengths = _each_axis("extent", self.extent, len(grid)) if self.extent else np.array(grid)
         return _each_axis("wrap", self.wrap, len(grid)), lengths / grid
 
