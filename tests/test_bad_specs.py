@@ -124,6 +124,9 @@ MISTAKES = [
     ("[level > 0]", "[levl > 0]", 27, 'Did you mean "level"?'),
     ("[level > 0]", "[level]", 27, "must compare"),
     ("images, of: settle/cortex.rate", "images, of: settle/cortex.u", 29, "no result"),
+    ("images, of:", "curves, along: unti, of:", 29, 'no dimension "unti". Did you mean "unit"?'),
+    ("images, of:", "curves, along: time, of:", 29, 'no dimension "time"'),
+    ("images, of: settle/cortex.rate", "sweep, of: level, along: tau", 29, 'no dimension "tau"'),
     ("  rates:", "  ../rates:", 29, "not a name"),
 ]
 

@@ -199,7 +199,7 @@ def _title(value: str) -> str:
 class Refers:
     """Marks a setting as the name of something, which the core checks before a run."""
 
-    to: Literal["result", "connection", "condition"]
+    to: Literal["result", "connection", "condition", "dimension"]
 
 
 def references(spec: Spec) -> Iterator[tuple[str, str, str]]:
@@ -237,3 +237,4 @@ ExistingPath = Annotated[Path, BeforeValidator(existing_path)]
 ResultName = Annotated[str, Refers("result")]
 ConnectionName = Annotated[str, Refers("connection")]
 ConditionName = Annotated[str, Refers("condition")]
+DimensionName = Annotated[str, Refers("dimension")]

@@ -29,6 +29,7 @@ from neurosim.spec.study import Point, Study
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.notes import notes_on
 from neurosim.studies.about import describe
+from neurosim.studies.dimensions import check_dimensions
 from neurosim.studies.resuming import discard_points, open_store
 from neurosim.studies.summary import Summary
 from neurosim.studies.table import Entry, Points
@@ -64,6 +65,7 @@ def check_study(
         _ = variant.experiment
     setups = [set_up(Point(v, v.experiment.seed), given, preview) for v in study.variants]
     check_references(setups, study.axes)
+    check_dimensions(setups, study.axes)
     points, summary = Points(study, setups), Summary(setups, study.axes)
     points.survey(given, preview, lambda share: progress(0, 1, "checking the sweep", share))
     return points, summary

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from neurosim import Figure, InputError, ResultName, Results, suggest
+from neurosim import DimensionName, Figure, InputError, ResultName, Results, suggest
 from neurosim_plugins.plots.selecting import (
     Labelled,
     axis_label,
@@ -70,11 +70,11 @@ class Curves(_Chart):
     colour instead.
     """
 
-    along: str | None = None
+    along: DimensionName | None = None
     """The dimension or label on the horizontal axis. By default time, or the last dimension."""
     x: ResultName | None = None
     """A number of each condition to plot against instead, such as parameters/decay."""
-    each: str | None = None
+    each: DimensionName | None = None
     """A dimension or label, such as unit or identity, whose first 8 values each get a curve."""
     x_label: str | None = None
     """By default, the dimension's name."""

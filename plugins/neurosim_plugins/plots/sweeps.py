@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from neurosim import Array, Figure, InputError, ResultName, Results, over_folds, suggest
+from neurosim import (
+    Array,
+    DimensionName,
+    Figure,
+    InputError,
+    ResultName,
+    Results,
+    over_folds,
+    suggest,
+)
 from neurosim_plugins.plots.selecting import axis_label, words
 
 if TYPE_CHECKING:
@@ -106,9 +115,9 @@ def _suitable(results: Results) -> list[str]:
 class Sweep(_OverSweep):
     """A number against a swept key, with a curve for each value of another or each condition."""
 
-    along: str | None = None
+    along: DimensionName | None = None
     """The key on the horizontal axis. By default, the first."""
-    each: str | None = None
+    each: DimensionName | None = None
     """Another key, or `condition`. By default the second key, or else the conditions."""
     x_label: str | None = None
     """By default, the key."""
@@ -197,9 +206,9 @@ class Sweep(_OverSweep):
 class HeatMap(_OverSweep):
     """A number over two swept keys. The interval is written in each cell, or is a second map."""
 
-    x: str | None = None
+    x: DimensionName | None = None
     """The key along the map. By default, the first."""
-    y: str | None = None
+    y: DimensionName | None = None
     """The key up the map. By default, the second."""
 
     @classmethod
