@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from neurosim_plugins.lfa import LFA
+from neurosim_plugins.lfa import LFA, serial
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.linear_model import orthogonal_mp_gram
@@ -69,6 +69,22 @@ def test_the_serial_algorithm_on_real_faces(faces):
     stimuli = neurosim.load_stimuli(faces / "orl", settings)
     images, test = stimuli.images.reshape(len(stimuli), -1), stimuli.labels["part"] == "test"
     check_serial_algorithm(images[~test], images[test], 220, 64)
+
+
+def test_the_serial_algorithm_in_cache_sized_groups(monkeypatch):
+    monkeypatch.setattr(serial, "_CACHED", 5000)
+    check_serial_algorithm(ensemble(50), ensemble(9), 30, 20)
+
+
+def test_the_serial_algorithm_keeps_its_digits_among_nearly_equal_points():
+    rng = np.random.default_rng(0)
+    basis = rng.normal(size=(200, 12)) * 0.25 ** np.arange(12) @ rng.normal(size=(12, 12))
+    coefficients = rng.normal(size=(3, 12))
+    picks = serial.pursue(basis, coefficients, 12)
+    for wanted, points, errors in zip(coefficients, picks.points, picks.errors, strict=True):
+        shares = (wanted @ np.linalg.qr(basis[points].T)[0]) ** 2 / (wanted @ wanted)
+        assert_allclose(errors[1:], 1 - shares.cumsum(), atol=1e-7)
+        assert errors[-1] < 1e-25
 
 
 def test_the_serial_algorithm_stops_at_an_error():

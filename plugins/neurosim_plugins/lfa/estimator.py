@@ -64,13 +64,13 @@ class LFA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
 
     def transform(self, X: Any) -> Array:
         """Return the output O = Kφ of each image, with one value for each pixel."""
-        return self._outputs(X)
+        return np.asarray(self._coefficients(X) @ self.components_)
 
-    def _outputs(self, X: Any) -> Array:
-        # Apart from `transform`, whose result scikit-learn may turn into a data frame.
-        kernel = self._modes().kernel(1, self.noise)
+    def _coefficients(self, X: Any) -> Array:
+        """Return the c of each output O = Qc."""
+        modes = self._modes()
         X = validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)
-        return kernel.apply(_finite(X))
+        return np.asarray(_finite(X) @ modes.basis * modes.gains(1, self.noise))
 
     def inverse_transform(self, X: Any) -> Array:
         """Return the images of outputs. The noise filter is undone too."""
@@ -100,10 +100,10 @@ class LFA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
                 f"n_points is {count}, but {basis.shape[1]} points already recover all "
                 f"{basis.shape[1]} modes. Ask for no more points than modes."
             )
-        return pick_points(basis, self._outputs(X), count, error, criterion).points
+        return pick_points(basis, self._coefficients(X), count, error, criterion).points
 
     def predict_outputs(self, X: Any, points: Any) -> Array:
         """Return O_rec: each image's output, as its values at its own points predict it."""
         basis = self._modes().basis
-        pairs = zip(self._outputs(X), map(np.asarray, points), strict=True)
+        pairs = zip(self._coefficients(X) @ basis.T, map(np.asarray, points), strict=True)
         return np.array([basis @ predict(basis, output, own[own >= 0]) for output, own in pairs])

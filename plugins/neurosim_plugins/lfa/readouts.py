@@ -104,7 +104,7 @@ class Serial(_OfOutputs):
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         basis, outputs, shape = self.problem(recordings)
         _check_points(self.points, basis)
-        picks = pick_points(basis, outputs, self.points, self.error, self.criterion)
+        picks = pick_points(basis, outputs @ basis, self.points, self.error, self.criterion)
         like, pairs = recordings[self.output], zip(outputs, picks.points, strict=True)
         order = _order(picks, picks.points >= 0, like, shape)
         predicted = np.array([predict(basis, o, own[own >= 0]) for o, own in pairs]) @ basis.T
@@ -188,7 +188,7 @@ class VersusSerial(_OfOutputs):
             raise SettingError("of", f'"{self.of}" and "{self.output}" are of different stimuli.')
         active = [np.flatnonzero(np.abs(rate) > self.above) for rate in rates]
         counts = np.array([len(points) for points in active])
-        serial = shared(pick_points, basis, outputs, basis.shape[1])
+        serial = shared(pick_points, basis, outputs @ basis, basis.shape[1])
         picked = [
             row[:count][row[:count] >= 0] for row, count in zip(serial.points, counts, strict=True)
         ]

@@ -19,6 +19,10 @@ _BATCH = 64
 _EXHAUSTED = 1e-26
 # Below this share of the largest variance, a point is one that the picks predict exactly.
 _PREDICTED = 1e-12
+# Above this cosine, two directions are further from orthogonal than rounding explains.
+_SKEWED = 2e-14
+# Bytes that stay in the processor's cache from one pass over them to the next.
+_CACHED = 1 << 20
 
 # Add the point that is worst predicted, or the one that leaves the lowest total error.
 Criterion = Literal["worst", "total"]
@@ -32,6 +36,10 @@ class Picks:
     """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
 
 
+def _dots(left: Array, right: Array) -> Array:
+    return np.asarray(np.einsum("in,in->i", left, right))
+
+
 class _Search:
     """Finds the largest |basis · residual|, which is nearly all of the plain algorithm's work.
 
@@ -39,22 +47,24 @@ class _Search:
     """
 
     def __init__(self, basis: Array, images: int) -> None:
-        self.basis, self.rough = basis, np.ascontiguousarray(basis.T, np.float32)
-        self.sizes = np.empty((images, len(basis)), np.float32)
-        longest = np.sqrt(np.einsum("xn,xn->x", basis, basis).max())
+        self.basis, self.rough = basis, basis.astype(np.float32)
+        # With the points first, BLAS is a quarter faster.
+        self.sizes = np.empty((len(basis), images), np.float32)
+        longest = np.sqrt(_dots(basis, basis).max())
         self.doubt = np.float32((basis.shape[1] + 4) * np.finfo(np.float32).eps * longest)
 
     def best(self, residual: Array, going: Array) -> Array:
-        lengths = np.where(going, np.linalg.norm(residual, axis=1), np.inf)
+        lengths = np.where(going, np.sqrt(_dots(residual, residual)), np.inf)
         unit = (residual / lengths[:, None]).astype(np.float32)
-        sizes = np.abs(np.matmul(unit, self.rough, out=self.sizes), out=self.sizes)
-        rows, best = np.arange(len(sizes)), sizes.argmax(axis=1)
-        least = sizes[rows, best] - self.doubt
-        sizes[rows, best] = -1
-        for row in np.flatnonzero((sizes.max(axis=1) >= least) & going):
-            rivals = np.union1d(np.flatnonzero(sizes[row] >= least[row]), best[row])
-            best[row] = rivals[np.abs(self.basis[rivals] @ residual[row]).argmax()]
-        return np.asarray(best)
+        sizes = np.abs(np.matmul(self.rough, unit.T, out=self.sizes), out=self.sizes)
+        least = np.where(going, sizes.max(axis=0) - self.doubt, np.inf)
+        points, images = np.divmod(np.flatnonzero(sizes >= least), len(going))
+        best = np.zeros(len(going), int)
+        best[images] = points
+        for image in np.flatnonzero(np.bincount(images) > 1):
+            rivals = points[images == image]
+            best[image] = rivals[np.abs(self.basis[rivals] @ residual[image]).argmax()]
+        return best
 
 
 class _Ledger:
@@ -65,7 +75,7 @@ class _Ledger:
 
     def __init__(self, basis: Array, signals: Array, criterion: Criterion) -> None:
         self.basis, self.misfit, self.criterion = basis, signals, criterion
-        self.unknown = np.tile(np.einsum("xn,xn->x", basis, basis), (len(signals), 1))
+        self.unknown = np.tile(_dots(basis, basis), (len(signals), 1))
         self.least = _PREDICTED * self.unknown.max()
 
     def best(self, residual: Array, going: Array) -> Array:
@@ -80,6 +90,36 @@ class _Ledger:
         reach = directions @ self.basis.T
         self.misfit -= reach * amounts[:, None]
         self.unknown -= np.square(reach, out=reach)
+
+
+class _Span:
+    """Each image's picked rows of Q, made orthonormal: a factor of P′ that grows by one a step."""
+
+    def __init__(self, images: int, count: int, modes: int) -> None:
+        self.directions, self.size = np.empty((images, count, modes)), 0
+        self.total = np.zeros((images, modes))
+
+    def _project_out(self, rows: Array, images: slice) -> None:
+        earlier, own = self.directions[images, : self.size], rows[images, None]
+        own -= (own @ earlier.swapaxes(1, 2)) @ earlier
+
+    def add(self, rows: Array) -> Array:
+        """Turn a row for each image into its new direction, and return the length of that part."""
+        together = max(_CACHED // (rows[0].nbytes * self.size or 1), 1)
+        for first in range(0, len(rows), together):
+            self._project_out(rows, slice(first, first + together))
+        # One pass of Gram-Schmidt leaves an error that grows with P′'s condition. It shows against
+        # the sum of the earlier directions, and a second pass removes it.
+        skewed = np.abs(_dots(rows, self.total)) > _SKEWED * np.sqrt(_dots(rows, rows))
+        for image in np.flatnonzero(skewed):
+            self._project_out(rows, slice(image, image + 1))
+        lengths = np.sqrt(_dots(rows, rows))
+        lengths[lengths == 0] = 1
+        rows /= lengths[:, None]
+        self.directions[:, self.size] = rows
+        self.total += rows
+        self.size += 1
+        return np.asarray(lengths)
 
 
 def pursue(
@@ -98,11 +138,10 @@ def pursue(
     images, modes = coefficients.shape
     rows = np.arange(images)
     residual = coefficients.copy()
-    power = np.einsum("in,in->i", residual, residual)
+    power = _dots(residual, residual)
     points, errors = np.full((images, count), -1), np.empty((images, count + 1))
     errors[:, 0] = power > 0
-    # The picked rows of Q, made orthonormal: a factor of P′ that grows by one row a step.
-    factor = np.zeros((images, count, modes))
+    span = _Span(images, count, modes)
     finder: _Search | _Ledger
     if signals is not None or criterion == "total":
         whole = residual @ basis.T if signals is None else signals.copy()
@@ -116,20 +155,15 @@ def pursue(
             break
         best = finder.best(residual, going)
         going &= best >= 0
-        new, earlier = basis[best] * going[:, None], factor[:, :step]
-        # Twice, since one pass of Gram-Schmidt leaves an error that grows with P′'s condition.
-        for _ in range(2):
-            new -= (np.matmul(earlier, new[:, :, None]).transpose(0, 2, 1) @ earlier)[:, 0]
-        length = np.where(going, np.linalg.norm(new, axis=1), 1)
-        new /= length[:, None]
-        factor[:, step] = new
-        amounts = np.einsum("in,in->i", new, residual)
+        new = basis[best] * going[:, None]
+        length = span.add(new)
+        amounts = _dots(new, residual)
         if isinstance(finder, _Ledger):
             amounts = amounts if signals is None else finder.misfit[rows, best] / length
             finder.add(new, amounts)
         residual -= new * amounts[:, None]
         points[rows[going], step] = best[going]
-        errors[:, step + 1] = np.einsum("in,in->i", residual, residual) / np.where(power, power, 1)
+        errors[:, step + 1] = _dots(residual, residual) / np.where(power, power, 1)
     return Picks(points, errors)
 
 
@@ -140,13 +174,16 @@ def batches(count: int) -> list[Array]:
 
 
 def pick_points(
-    basis: Array, outputs: Array, count: int, error: float = 0.0, criterion: Criterion = "worst"
+    basis: Array,
+    coefficients: Array,
+    count: int,
+    error: float = 0.0,
+    criterion: Criterion = "worst",
 ) -> Picks:
     """Add points one by one, until there are `count` or the error is at most `error`."""
-    coefficients = outputs @ basis
     parts = in_parallel(
         lambda batch: pursue(basis, coefficients[batch], count, error, criterion),
-        batches(len(outputs)),
+        batches(len(coefficients)),
     )
     return Picks(np.vstack([p.points for p in parts]), np.vstack([p.errors for p in parts]))
 
