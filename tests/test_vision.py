@@ -36,6 +36,16 @@ def test_gabor_energy_is_scikit_images(run, bandwidth, precision):
         )
 
 
+@pytest.mark.parametrize("orientations", [1, 2, 4, 5])
+def test_gabor_energy_in_tiles_and_batches(run, monkeypatch, orientations):
+    monkeypatch.setattr("neurosim_plugins.vision.gabor._BATCH_PIXELS", 2 * IMAGES[0].size)
+    layer = {"kind": "gabor", "wavelengths": 3, "orientations": orientations, "spacing": 1}
+    energy = through(run, IMAGES, layer)
+    for image, turn in np.ndindex(energy.shape[:2]):
+        real, imaginary = gabor(IMAGES[image], 1 / 3, turn * np.pi / orientations, n_stds=9)
+        assert_allclose(energy[image, turn], real**2 + imaginary**2, rtol=1e-6, atol=1e-6)
+
+
 def test_a_complex_cell_ignores_phase(run):
     phases = np.linspace(0, np.pi, 5)[:, None, None]
     stripes = np.cos(2 * np.pi * np.arange(96) / 8 + phases) * np.ones((96, 1))

@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import Field, PositiveInt
 
-from neurosim import Array, Layer, SettingError, Several, Shape, describe_shape
+from neurosim import Array, Layer, SettingError, Several, Shape, describe_shape, in_parallel
 
-# Images filtered at once, which bounds the memory of the products between.
-_BATCH = 256
+# Pixels filtered at once: enough for BLAS, and few enough to stay in the processor's cache.
+_BATCH_PIXELS = 400_000
+# Centres that share one product, which reads only the pixels within their reach.
+_TILE = 16
 
 
 def filter_matrix(size: int, centres: Array, sigma: float, frequency: float = 0) -> Array:
@@ -28,6 +31,62 @@ def filter_matrix(size: int, centres: Array, sigma: float, frequency: float = 0)
         matrix, (np.arange(len(centres))[:, None], np.minimum(places, 2 * size - 1 - places)), taps
     )
     return np.asarray(matrix / (math.sqrt(2 * math.pi) * sigma))
+
+
+class _Filters:
+    """Real filters along one axis, as (filters, centres, size), cut into tiles of centres."""
+
+    def __init__(self, matrices: Array, dtype: DTypeLike) -> None:
+        self.shape, self.tiles = matrices.shape[:2], []
+        for first in range(0, matrices.shape[1], _TILE):
+            taps = matrices[:, first : first + _TILE]
+            read = np.flatnonzero(taps.any(axis=(0, 1)))
+            reach = slice(read[0], read[-1] + 1)
+            self.tiles.append((reach, taps[..., reach].astype(dtype)))
+
+    def __call__(self, signals: Array) -> Array:
+        """Filter the last axis. The result has the filters and the centres first, in its place."""
+        flat = signals.reshape(-1, signals.shape[-1])
+        pieces = [
+            (taps.reshape(-1, taps.shape[2]) @ flat[:, reach].T).reshape(*taps.shape[:2], -1)
+            for reach, taps in self.tiles
+        ]
+        whole = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
+        return np.asarray(whole.reshape(*self.shape, *signals.shape[:-1]))
+
+
+class _Scale:
+    """All orientations at one wavelength.
+
+    A round Gaussian times a plane wave is a row filter times a column filter. Two orientations
+    that mirror each other share the cosines and sines of both.
+    """
+
+    def __init__(self, layer: Gabor, wavelength: float, shape: Shape, dtype: DTypeLike) -> None:
+        octave = 2**layer.bandwidth
+        sigma = wavelength / math.pi * math.sqrt(math.log(2) / 2) * (octave + 1) / (octave - 1)
+
+        def parts(size: int, share: float) -> Array:
+            wave = filter_matrix(size, layer.centres(size), sigma, share / wavelength)
+            # Along its stripes a filter has no sine.
+            return np.array([wave.real, wave.imag] if share > 1e-12 else [wave.real])
+
+        angles = np.arange(layer.orientations // 2 + 1) * math.pi / layer.orientations
+        across = [parts(shape[1], math.cos(angle)) for angle in angles]
+        self.across = _Filters(np.concatenate(across), dtype)
+        self.splits = np.cumsum([len(x) for x in across])[:-1]
+        self.down = [_Filters(parts(shape[0], math.sin(angle)), dtype) for angle in angles]
+
+    def measure(self, images: Array, energy: Array) -> None:
+        """Fill `energy`, which is (orientations, rows, columns, images)."""
+        for turn, filtered in enumerate(np.split(self.across(images), self.splits)):
+            parts = [part for both in self.down[turn](filtered) for part in both.swapaxes(0, 1)]
+            if len(parts) < 4:
+                energy[turn] = sum(part * part for part in parts)
+                continue
+            cos_cos, cos_sin, sin_cos, sin_sin = parts
+            energy[turn] = np.square(cos_cos - sin_sin) + np.square(sin_cos + cos_sin)
+            energy[-turn] = np.square(cos_cos + sin_sin) + np.square(sin_cos - cos_sin)
 
 
 class Gabor(Layer):
@@ -51,7 +110,7 @@ class Gabor(Layer):
     bandwidth: Annotated[float, Field(ge=0.1, le=4)] = 1
     """In octaves, at half height."""
 
-    def _centres(self, size: int) -> Array:
+    def centres(self, size: int) -> Array:
         count = max(size // self.spacing, 1)
         return (size - (count - 1) * self.spacing) // 2 + self.spacing * np.arange(count)
 
@@ -60,32 +119,19 @@ class Gabor(Layer):
             raise SettingError(
                 "from", f"Gabor filters need rows × columns, not {describe_shape(shape)}."
             )
-        return len(self.wavelengths) * self.orientations, *(len(self._centres(n)) for n in shape)
+        return len(self.wavelengths) * self.orientations, *(len(self.centres(n)) for n in shape)
 
     def transform(self, values: Array, fitted: Mapping[str, Array]) -> Array:
-        # A round Gaussian times a plane wave is a row filter times a column filter.
-        height, width = values.shape[1:]
-        down, across = [], []
-        octave = 2**self.bandwidth
-        for wavelength in self.wavelengths:
-            sigma = wavelength / math.pi * math.sqrt(math.log(2) / 2) * (octave + 1) / (octave - 1)
-            for angle in np.arange(self.orientations) * math.pi / self.orientations:
-                down.append(
-                    filter_matrix(
-                        height, self._centres(height), sigma, math.sin(angle) / wavelength
-                    )
-                )
-                across.append(
-                    filter_matrix(width, self._centres(width), sigma, math.cos(angle) / wavelength)
-                )
-        kind = np.result_type(values, np.complex64)
-        rows = np.array(down, kind)
-        # As pairs of real columns, so that the large product is a real one.
-        columns = np.ascontiguousarray(np.vstack(across).T, kind).view(values.dtype)
-        energy = np.empty((len(values), *self.output_shape((height, width))), values.dtype)
-        for start in range(0, len(values), _BATCH):
-            batch = values[start : start + _BATCH]
-            filtered = (batch.reshape(-1, width) @ columns).view(kind)
-            response = rows @ filtered.reshape(len(batch), height, len(rows), -1).swapaxes(1, 2)
-            energy[start : start + _BATCH] = response.real**2 + response.imag**2
+        shape = values.shape[1:]
+        scales = [_Scale(self, wavelength, shape, values.dtype) for wavelength in self.wavelengths]
+        energy = np.empty((len(values), *self.output_shape(shape)), values.dtype)
+        count = max(_BATCH_PIXELS // math.prod(shape), 1)
+
+        def measure(first: int) -> None:
+            batch = slice(first, first + count)
+            channels = np.split(np.moveaxis(energy[batch], 0, -1), len(scales))
+            for scale, own in zip(scales, channels, strict=True):
+                scale.measure(values[batch], own)
+
+        in_parallel(measure, range(0, len(values), count))
         return energy
