@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,16 +19,22 @@ R = TypeVar("R")
 _alone = ContextVar("alone", default=False)
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> Any:
+    """Finding the libraries with threads takes milliseconds, so it waits for another import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Use one thread in the block, BLAS's included, so that rounding is the same everywhere."""
     # Only a library that is loaded can be limited, and SciPy brings a BLAS of its own.
     import_module("scipy.linalg")
-    from threadpoolctl import threadpool_limits
-
     token = _alone.set(True)
     try:
-        with threadpool_limits(1):
+        with _libraries(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _alone.reset(token)
@@ -45,10 +53,8 @@ def cores() -> int:
 @contextmanager
 def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
     """Yield some threads. While they last, BLAS starts none of its own."""
-    from threadpoolctl import threadpool_limits
-
     pool = ThreadPoolExecutor(count)
-    with threadpool_limits(1, "blas"):
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
         try:
             yield pool
         finally:
