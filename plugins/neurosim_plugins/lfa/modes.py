@@ -13,6 +13,8 @@ import numpy as np
 
 from neurosim import Array, LowRank, SettingError, Stimuli
 
+_ROWS = 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Modes:
@@ -91,6 +93,10 @@ def find_modes(images: Array, wanted: int | None = None, or_fewer: bool = False)
     if snapshot:
         basis = images.T @ (basis / np.sqrt(values))
         # Squaring the images cost the weak modes some digits. One Newton step restores QᵀQ = I.
-        basis = basis @ (1.5 * np.eye(len(values)) - 0.5 * (basis.T @ basis))
-    signs = np.where(basis.max(axis=0) >= -basis.min(axis=0), 1.0, -1.0)
-    return Modes(np.ascontiguousarray(basis * signs), values / (count * pixels))
+        correction = 1.5 * np.eye(len(values)) - 0.5 * (basis.T @ basis)
+        # In place, since Q may be hundreds of megabytes.
+        for rows in np.split(basis, range(_ROWS, pixels, _ROWS)):
+            rows[:] = rows @ correction
+    basis = np.ascontiguousarray(basis)
+    basis *= np.where(basis.max(axis=0) >= -basis.min(axis=0), 1.0, -1.0)
+    return Modes(basis, values / (count * pixels))
