@@ -66,7 +66,7 @@ def _pattern(
         weight = 1 / (1 + fall * (order // 2))
         wave = weight * np.cos(frequency * phase.ravel() + order % 2 * np.pi / 2)
         waves.append((wave / np.sqrt(np.sum(weight**2) / 2)).astype(_F))
-    return np.asarray(waves[0].T @ terms @ waves[1])
+    return np.asarray(waves[0].T @ (terms @ waves[1]))
 
 
 def _dome(y: Array, start: float, top: Array) -> Array:
@@ -193,7 +193,8 @@ def _add_face(
     whiskers = _bump(up - middle - 1.05 + 0.07 * side * side, 0.45) * _step(
         who["mouth_width"] + 0.4 - side, 0.5
     )
-    moustache = np.maximum(growth, 0.85 * (who["moustache"] > 0.9) * (who["hair_length"] < 0.62))
+    alone = (who["moustache"] > 0.9) & (who["hair_length"] < 0.62)
+    moustache = np.maximum(growth, _F(0.85) * alone)
     albedo[at] = _blend(
         albedo[at], hair, np.maximum(growth * _step(edge - up, 0.7), moustache * whiskers)
     )
@@ -241,14 +242,18 @@ def sculpt(who: People, heights: Array, angles: Array) -> Surfaces:
     jaw = _blend(who["chin"], who["jaw_corner"], _step(turn - 0.85, 0.85)) + 2 * _step(
         turn - 1.9, 0.4
     )
-    flare = np.square(np.maximum(-13.5 - y, 0))
+    # Above the shoulders, all heights share one ring.
+    flare, rings = np.unique(np.square(np.maximum(-13.5 - y.ravel(), 0)), return_inverse=True)
+    flare = flare[:, None]
     neck = _oval(who["neck"] + 0.3 * flare, 4.3 + 0.06 * flare, 5.8 + 0.06 * flare, angle)
+    neck = neck[:, rings]
     below = _step(jaw - y, 0.55 + 1.2 * _step(turn - 1.5, 0.6))
     radius = _blend(radius, neck, below)
     shadow = 0.5 * _bump(np.maximum(jaw - y, 0), 2.2) * _bump(turn, 1.2)
     albedo = _blend(albedo, skin * (0.92 - shadow), below)
-    collar = _step(-14.6 - 2.2 * _bump(turn, 0.7) - y, 0.2)
-    albedo = _blend(albedo, 0.04 + 0.6 * who["shirt"] ** 2, collar)
+    low = _between(y, -np.inf, -14.3)
+    collar = _step(-14.6 - 2.2 * _bump(turn, 0.7) - y[low], 0.2)
+    albedo[:, low] = _blend(albedo[:, low], 0.04 + 0.6 * who["shirt"] ** 2, collar)
 
     long = _step(who["hair_length"] - 0.68, 0.14)
     bald = _step(who["baldness"] - 0.93, 0.05) * (1 - long)

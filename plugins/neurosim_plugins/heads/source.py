@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from itertools import product
 from typing import Annotated, Literal
 
@@ -32,6 +33,13 @@ _CREDIT = "The heads are rendered by neurosim from a procedural model; they are 
 _MAP_SIZE, _MAP_HEIGHTS = (64, 128), (9.0, -13.5)
 # Mesh points sculpted at once: enough to hide NumPy's overhead, few enough to stay in cache.
 _BATCH_POINTS = 200_000
+_BATCH_BYTES = 100 * _BATCH_POINTS
+
+
+@cache
+def _stretch(knots: int, size: int) -> Array:
+    """Return the matrix that resizes one axis of a layer of clutter. Coarse layers are stronger."""
+    return np.asarray(resize_image(np.eye(knots), (size, knots)), float) * (60 / knots**0.5) ** 0.5
 
 
 class Heads(Source):
@@ -118,7 +126,7 @@ class Heads(Source):
         background: Array | float = rng.uniform(40, 200)
         if self.background == "clutter":
             layers = (
-                resize_image(rng.standard_normal((n, n)), size) * 60 / n**0.5
+                _stretch(n, size[0]) @ rng.standard_normal((n, n)) @ _stretch(n, size[1]).T
                 for n in (3, 6, 12, 24)
             )
             background = np.clip(background + sum(layers), 0, 255)
@@ -163,6 +171,8 @@ class Heads(Source):
                     shot = self._shot(person, *view, size)
                     images[index], outlines[index], landmarks[index] = photograph(*mesh, shot, size)
 
+        # Once it has freed a block this large, malloc keeps a batch's memory for the next one.
+        np.empty(_BATCH_BYTES, np.uint8)
         in_parallel(render, range(0, self.people, batch))
         if radius:
             return Stimuli(images, self._labels(), credit=_CREDIT)
