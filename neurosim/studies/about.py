@@ -46,7 +46,7 @@ def _work(setup: Setup) -> list[dict[str, Any]]:
     ]
 
 
-def describe(study: Study, setups: list[Setup]) -> dict[str, Any]:
+def describe(study: Study, setups: Sequence[Setup]) -> dict[str, Any]:
     first = setups[0]
     uses_brian2 = any(setup.experiment.engine == "brian2" for setup in setups)
     sources = {id(setup.loaded): setup.loaded for setup in setups}.values()

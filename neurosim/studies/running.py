@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -177,6 +178,8 @@ def run_study(
         if study.is_sweep or where != Where():
             held.enter_context(one_thread())
         points, summary = check_study(study, given, False, progress)
+        # Hashing the data takes as long as a short run, and needs no lock.
+        described = held.enter_context(ThreadPoolExecutor(1)).submit(describe, study, points.setups)
         client = None
         if where.scheduler:
             from neurosim.studies.cluster import connected
@@ -199,12 +202,13 @@ def run_study(
             if staging:
                 shutil.rmtree(staging / POINTS, ignore_errors=True)
             raise
-    setups = list(points.setups)
     on_data = [
-        x for s in setups for x in notes_on(s.loaded, s.experiment.data, s.point.variant.origin)
+        x
+        for s in points.setups
+        for x in notes_on(s.loaded, s.experiment.data, s.point.variant.origin)
     ]
     headlines = summary.headlines(arrays)
-    about = describe(study, setups) | {"seconds": round(time.perf_counter() - started, 2)}
+    about = described.result() | {"seconds": round(time.perf_counter() - started, 2)}
     about |= {"study": record} if staging and study.is_sweep else {}
     notes += [
         f'The condition "{name}" sets "{key}" itself, so it is the same all along that sweep.'
