@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import inspect
+import uuid
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
@@ -68,12 +70,23 @@ def _owner(array: Array) -> Array:
     return array
 
 
+def _buffers(value: object) -> dict[int, int]:
+    """Return the bytes of each block of memory that a value's arrays keep alive, by its id."""
+    roots = (x.base if isinstance(x.base, np.ndarray) else x for x in _arrays(value))
+    return {id(root): root.nbytes for root in roots}
+
+
 class _Store:
     """The results that were used last, within a budget of memory."""
 
     def __init__(self) -> None:
-        self.results: dict[str, tuple[object, int]] = {}
+        self.results: dict[str, tuple[object, dict[int, int]]] = {}
+        # Results often share their arrays, and each counts once.
+        self.users: Counter[int] = Counter()
         self.bytes = 0
+        self.held: object = None
+        # Those that were dropped, for as long as something else keeps them.
+        self.dropped: weakref.WeakValueDictionary[str, object] = weakref.WeakValueDictionary()
         self.hashes: dict[int, tuple[weakref.ref[Array], str]] = {}
 
     def known(self, array: Array) -> str | None:
@@ -81,20 +94,45 @@ class _Store:
         return entry[1] if entry and entry[0]() is _owner(array) else None
 
     def hash_array(self, array: Array) -> str:
-        known = self.known(array)
-        return f"{known}{array.shape}" if known else _hash_array(array)
+        if known := self.known(array):
+            return f"{known}{array.shape}"
+        if isinstance(base := array.base, np.ndarray) and (known := self.known(base)):
+            offset = array.ctypes.data - base.ctypes.data
+            return f"{known}{offset}{array.dtype.str}{array.shape}{array.strides}"
+        return _hash_array(array)
 
-    def put(self, key: str, result: object) -> None:
-        arrays = _arrays(result)
+    def name(self, key: str, arrays: list[Array]) -> None:
         for index, array in enumerate(arrays):
-            # Read-only, so the key that made it can stand for its content from now on.
-            array.flags.writeable = False
             if not self.known(array):
                 self.hashes[id(_owner(array))] = weakref.ref(_owner(array)), f"{key}/{index}"
-        self.results[key] = result, sum(array.nbytes for array in arrays)
-        self.bytes += self.results[key][1]
-        while len(self.results) > 1 and self.bytes > BUDGET_BYTES:
-            self.bytes -= self.results.pop(next(iter(self.results)))[1]
+
+    def put(self, key: str, result: object) -> None:
+        for array in (arrays := _arrays(result)):
+            # Read-only, so the key that made it can stand for its content from now on.
+            array.flags.writeable = False
+        self.name(key, arrays)
+        self.results[key] = result, (buffers := _buffers(result))
+        self.bytes += sum(size for buffer, size in buffers.items() if not self.users[buffer])
+        self.users.update(buffers.keys())
+        while len(self.results) > 1 and self.over_budget():
+            self.drop(next(iter(self.results)))
+
+    def over_budget(self) -> bool:
+        if self.bytes <= BUDGET_BYTES:
+            return False
+        free = sum(size for buffer, size in _buffers(self.held).items() if self.users[buffer])
+        return self.bytes - free > BUDGET_BYTES
+
+    def drop(self, key: str) -> None:
+        result, buffers = self.results.pop(key)
+        for buffer, size in buffers.items():
+            self.users[buffer] -= 1
+            if not self.users[buffer]:
+                del self.users[buffer]
+                self.bytes -= size
+        # Tuples and dicts have no weak references.
+        with suppress(TypeError):
+            self.dropped[key] = result
 
 
 _store: ContextVar[_Store | None] = ContextVar("store", default=None)
@@ -116,11 +154,24 @@ def fingerprint(content: object) -> str:
     return digest(content, store.hash_array if store else _hash_array)
 
 
+def settled(value: object) -> None:
+    """Promise that a value's arrays stay as they are in this run, so that none is ever hashed."""
+    if store := _store.get():
+        store.name(uuid.uuid4().hex, _arrays(value))
+
+
+def hold(value: object) -> None:
+    """Keep a value that the next points may need, outside the budget, until another is held."""
+    if store := _store.get():
+        store.held = value
+
+
 def recall(key: str) -> Any:
     """Return what was remembered under a key, or None."""
-    store = _store.get()
-    if store is None or key not in store.results:
+    if (store := _store.get()) is None:
         return None
+    if key not in store.results:
+        return store.dropped.get(key)
     store.results[key] = store.results.pop(key)
     return store.results[key][0]
 

@@ -16,6 +16,13 @@ from neurosim.running.setup import Setup
 from neurosim.sharing import fingerprint, recall, remember
 
 
+def _rows(images: Array, shown: Array, dtype: np.dtype[Any]) -> Array:
+    """Return the images at some rising indices, as a view if they are next to each other."""
+    if shown[-1] - shown[0] + 1 == len(shown):
+        return images[shown[0] : shown[-1] + 1].astype(dtype, copy=False)
+    return images[shown].astype(dtype, copy=False)
+
+
 def front_end(
     setup: Setup, plan: Plan, memory: Memory, wanted: Collection[str], given: Mapping[str, Array]
 ) -> dict[str, Array]:
@@ -43,8 +50,7 @@ def front_end(
             missing.append(name)
             uses.update(reads(circuit.operations[name]))
     if uses[STIMULUS]:
-        shown = images if len(plan.shown) == len(images) else images[plan.shown]
-        values[STIMULUS] = shown.reshape(len(shown), -1).astype(dtype, copy=False)
+        values[STIMULUS] = _rows(images.reshape(len(images), -1), plan.shown, dtype)
     for name in uses:
         if isinstance(memory.get(name), np.ndarray):
             values[name] = np.ascontiguousarray(memory[name], dtype).reshape(1, -1)

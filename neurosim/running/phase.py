@@ -25,7 +25,7 @@ from neurosim.running.front import front_end
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream, stream_key
-from neurosim.sharing import shared, shared_as
+from neurosim.sharing import shared_as
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.selection import Presentations, present, sequences_of
 
@@ -245,12 +245,16 @@ class PhaseRun:
         order = np.concatenate([s[::-1] if direction == "backward" else s for s in sequences])
         starts = np.concatenate([np.arange(len(sequence)) == 0 for sequence in sequences])
         shape = circuit.shapes[owner_of(learner.reads[0])]
-        # The fit gets its own copy, unless that is large and a read-only view will do.
-        whole = values.nbytes > LARGE and np.array_equal(order, np.arange(len(values)))
-        values = np.broadcast_to(values, values.shape) if whole else values[order]
-        activity = Activity(values.astype(np.float64, copy=False).reshape(-1, *shape), starts)
+        fit = learner.plugin.fit
+
+        def fitted() -> Any:
+            # The fit gets its own copy, unless that is large and a read-only view will do.
+            whole = values.nbytes > LARGE and np.array_equal(order, np.arange(len(values)))
+            own = np.broadcast_to(values, values.shape) if whole else values[order]
+            return fit(Activity(own.astype(np.float64, copy=False).reshape(-1, *shape), starts))
+
         with learner.origin.blamed(), stage(f"phase {self.plan.name}: fitting {name}"):
-            result: Any = shared(learner.plugin.fit, activity)
+            result: Any = shared_as((fit, values, order, starts, shape), fitted)
             if name in circuit.connections:
                 giver = f'the rule "{learner.plugin.kind}"'
                 result = check_weights(result, circuit.connections[name], circuit.shapes, giver)

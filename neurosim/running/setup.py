@@ -17,6 +17,7 @@ from neurosim.profiling import stage
 from neurosim.results.weights import Learned, load_learned
 from neurosim.running.plan import Plan, check_plans, plan_phase
 from neurosim.running.protocols import phase_circuit
+from neurosim.sharing import hold, settled
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.study import Point, Variant
 from neurosim.stimuli.collection import Stimuli
@@ -127,15 +128,18 @@ def set_up(
     """Build a point. Stimuli that are `given` take the place of the experiment's source."""
     point, start = _starting(point)
     experiment, origin = point.variant.experiment, point.variant.origin
+    settled(given)
     with stage("reading or making stimuli"):
         loaded = given or load(experiment.data, origin / "data", preview)
     if loaded is None:
         shape = experiment.data.resize or blank_shape(experiment.model, origin / "model")
         loaded = Stimuli(np.zeros((1, *shape)), credit="No data: one blank stimulus.")
+    hold(loaded)
     fold = None
     if experiment.folds and point.held_out is not None:
         fold = experiment.folds.hold_out, point.held_out
     stimuli = prepare(
         loaded, experiment.data, origin / "data", start.seed if start else point.seed, fold
     )
+    hold((loaded, stimuli))
     return _assemble(point, loaded, stimuli, engine or ENGINES[experiment.engine], start)
