@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import math
-from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from neurosim import Array, Figure, InputError, ResultName, Results, describe_shape
-from neurosim_plugins.plots.pictures import stimuli_of, tiles
+from neurosim_plugins.plots.pictures import FIELD_REACH, draw_fields, stimuli_of
 from neurosim_plugins.plots.selecting import Labelled, one_point
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
+    from xarray import DataArray
 
 _PICTURE_ROWS, _FINER = 400, 3
-# Colours saturate below the peak of a field, or its shape would be too faint to see.
-_FIELD_REACH = 0.5
 _LAMP = np.array([-0.4, 0.45, 0.8])
 
 
@@ -81,7 +80,6 @@ class HeadFields(Figure):
         from matplotlib import colormaps
         from matplotlib.cm import ScalarMappable
         from matplotlib.colors import Normalize
-        from matplotlib.patheffects import withStroke
         from scipy.ndimage import map_coordinates
 
         radius = stimuli_of(results, self.over).values[0]
@@ -91,39 +89,19 @@ class HeadFields(Figure):
                 f"{describe_shape(radius.shape)}, and at most {radius.max():g}."
             )
         at, light = view(radius, self.height, self.turn)
-        key = ScalarMappable(Normalize(-_FIELD_REACH, _FIELD_REACH), colormaps["RdBu_r"])
+        scale = ScalarMappable(Normalize(-FIELD_REACH, FIELD_REACH), colormaps["RdBu_r"])
 
-        def painted(field: Array) -> Array:
+        def paint(axes: Axes, field: Array) -> ScalarMappable:
             values = map_coordinates(field, np.nan_to_num(at), order=1, mode="nearest")
-            colours = key.to_rgba(values / (np.abs(field).max() or 1))[..., :3]
-            return np.where(np.isnan(light[..., None]), 1, colours * light[..., None]).clip(0, 1)
+            colours = scale.to_rgba(values)[..., :3] * light[..., None]
+            axes.imshow(np.nan_to_num(colours, nan=1).clip(0, 1), interpolation="antialiased")
+            return scale
+
+        def locate(field: DataArray) -> tuple[int, int] | None:
+            misses = np.hypot(at[0] - int(field["at_row"]), at[1] - int(field["at_column"]))
+            y, x = np.unravel_index(np.nanargmin(misses), misses.shape)
+            # A place on the far side gets no mark.
+            return (int(x), int(y)) if misses[y, x] < 1 else None
 
         rows = {label: one_point(results[name]) for label, name in self.of.items()}
-        first = next(iter(rows.values()))
-        left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=[1.4, len(first) + 0.7])[
-            0
-        ]
-        head, grid = tiles(left, 1, 1)[0, 0], tiles(right, len(rows), len(first))
-        head.imshow(painted(np.zeros(radius.shape)), interpolation="antialiased")
-        head.set_title("places")
-        outline = [withStroke(linewidth=2, foreground="white")]
-        for letter, axes, field in zip(ascii_lowercase, grid[0], first, strict=False):
-            axes.set_title(f"{letter}  {field['place'].item()}")
-            misses = np.hypot(at[0] - int(field["at_row"]), at[1] - int(field["at_column"]))
-            # A place on the far side gets no mark.
-            if np.nanmin(misses) < 1:
-                y, x = map(int, np.unravel_index(np.nanargmin(misses), misses.shape))
-                head.plot(x, y, "o", color="C1", mec="white")
-                head.annotate(
-                    letter,
-                    (x, y),
-                    (4, 2),
-                    textcoords="offset points",
-                    weight="bold",
-                    path_effects=outline,
-                )
-        for row, (label, fields) in zip(grid, rows.items(), strict=True):
-            row[0].set_ylabel(label, size=10)
-            for axes, values in zip(row, fields.values, strict=False):
-                axes.imshow(painted(values), interpolation="antialiased")
-        right.colorbar(key, ax=grid, label="weight / largest", extend="both", pad=0.02, shrink=0.85)
+        paint(draw_fields(canvas, rows, locate, paint), np.zeros(radius.shape))

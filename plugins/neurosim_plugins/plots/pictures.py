@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from pydantic import PositiveInt
@@ -14,6 +14,7 @@ from neurosim_plugins.plots.selecting import Labelled, one_point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
     from matplotlib.figure import SubFigure
     from matplotlib.image import AxesImage
     from xarray import DataArray
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 # Of the whole row of tiles, and of one, in inches.
 _ROW_WIDTH, _TILE_WIDTH = 8.0, 1.7
 # Colours saturate below the peak of a field, or its shape would be too faint to see.
-_FIELD_REACH = 0.5
+FIELD_REACH = 0.5
 
 
 def stimuli_of(results: Results, name: str, condition: str = "") -> DataArray:
@@ -127,6 +128,45 @@ class Gallery(Figure):
         )
 
 
+def draw_fields(
+    canvas: SubFigure,
+    rows: Mapping[str, DataArray],
+    locate: Callable[[DataArray], tuple[int, int] | None],
+    paint: Callable[[Axes, Array], ScalarMappable],
+) -> Axes:
+    """Return the key, which still needs its picture.
+
+    `locate` gives a field's (x, y) on the key, and `paint` draws one whose largest size is 1.
+    """
+    from matplotlib.patheffects import withStroke
+
+    first = next(iter(rows.values()))
+    sides = canvas.subfigures(1, 2, squeeze=False, width_ratios=[1.5, len(first) + 0.7])[0]
+    key, grid = tiles(sides[0], 1, 1)[0, 0], tiles(sides[1], len(rows), len(first))
+    key.set_title("places")
+    outline = [withStroke(linewidth=2, foreground="white")]
+    for letter, axes, field in zip(ascii_lowercase, grid[0], first, strict=False):
+        axes.set_title(f"{letter}  {field['place'].item()}")
+        if place := locate(field):
+            key.plot(*place, "o", color="C1", mec="white")
+            key.annotate(
+                letter,
+                place,
+                (4, 2),
+                textcoords="offset points",
+                weight="bold",
+                path_effects=outline,
+            )
+    for row, (label, fields) in zip(grid, rows.items(), strict=True):
+        row[0].set_ylabel(label, size=10)
+        for axes, values in zip(row, fields.values, strict=False):
+            colours = paint(axes, values / (np.abs(values).max() or 1))
+    sides[1].colorbar(
+        colours, ax=grid, label="weight / largest", extend="both", pad=0.02, shrink=0.85
+    )
+    return cast("Axes", key)
+
+
 class FieldMaps(Figure):
     """The receptive fields from `fields` readouts, beside a picture that shows their places."""
 
@@ -140,39 +180,11 @@ class FieldMaps(Figure):
         return grid_size(len(self.of), len(fields) + 2, fields[0], 0.5)
 
     def draw(self, canvas: SubFigure, results: Results) -> None:
-        from matplotlib.patheffects import withStroke
+        def locate(field: DataArray) -> tuple[int, int] | None:
+            flat = "at_row" in field.coords and field.ndim == 2
+            return (int(field["at_column"]), int(field["at_row"])) if flat else None
 
         rows = {label: one_point(results[name]) for label, name in self.of.items()}
-        first = next(iter(rows.values()))
-        left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=[1.5, len(first) + 0.7])[
-            0
-        ]
-        key, grid = tiles(left, 1, 1)[0, 0], tiles(right, len(rows), len(first))
+        reach = np.array(FIELD_REACH)
+        key = draw_fields(canvas, rows, locate, lambda axes, field: show(axes, field, reach, True))
         show(key, stimuli_of(results, self.over).values[0])
-        key.set_title("places")
-        outline = [withStroke(linewidth=2, foreground="white")]
-        for letter, axes, field in zip(ascii_lowercase, grid[0], first, strict=False):
-            axes.set_title(f"{letter}  {field['place'].item()}")
-            if "at_row" in field.coords and field.ndim == 2:
-                place = int(field["at_column"]), int(field["at_row"])
-                key.plot(*place, "o", color="C1", mec="white")
-                key.annotate(
-                    letter,
-                    place,
-                    (4, 2),
-                    textcoords="offset points",
-                    weight="bold",
-                    path_effects=outline,
-                )
-        for row, (label, fields) in zip(grid, rows.items(), strict=True):
-            row[0].set_ylabel(label, size=10)
-            for axes, field in zip(row, fields.values, strict=False):
-                image = show(axes, field / (np.abs(field).max() or 1), np.array(_FIELD_REACH), True)
-        right.colorbar(
-            image,
-            ax=grid,
-            label="weight / the field's largest",
-            extend="both",
-            pad=0.02,
-            shrink=0.85,
-        )
