@@ -51,6 +51,7 @@ from neurosim.spec.fields import (
 from neurosim.spec.ranges import Values
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.images import read_images, resize_image, resize_images
+from neurosim.stimuli.selection import matching, spaced
 from neurosim.texts import read_text
 from neurosim.threads import in_parallel
 
@@ -103,6 +104,7 @@ __all__ = [
     "load",
     "load_stimuli",
     "load_weights",
+    "matching",
     "over_folds",
     "per_stimulus",
     "read",
@@ -118,6 +120,7 @@ __all__ = [
     "resize_images",
     "run",
     "shared",
+    "spaced",
     "suggest",
     "unit_dimensions",
     "validate",

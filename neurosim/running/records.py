@@ -17,7 +17,7 @@ from neurosim.memory import LARGE, describe_bytes, disk_room, reserve
 from neurosim.spec.experiment import Phase, Record, Units
 from neurosim.spec.fields import whole_steps
 from neurosim.spec.origin import Origin
-from neurosim.stimuli.selection import evenly
+from neurosim.stimuli.selection import spaced
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def synapses_of(weights: Operator, units: tuple[int, ...] | None) -> tuple[Array
 
 def _flat_units(units: Units, shape: Shape) -> tuple[int, ...]:
     if units.spread:
-        return tuple(evenly(np.arange(math.prod(shape)), units.spread).tolist())
+        return tuple(spaced(math.prod(shape), units.spread))
     found = []
     for place in units.at:
         limits = shape if len(place) > 1 else (math.prod(shape),)

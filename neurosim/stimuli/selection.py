@@ -25,27 +25,33 @@ def group_numbers(stimuli: Stimuli, labels: Sequence[str]) -> Array:
     return np.array([numbers.setdefault(row, len(numbers)) for row in rows])
 
 
-def _matching(values: Array, name: str, wanted: str) -> Array:
-    if values.dtype.kind in "iuf":
-        try:
-            found = values == float(wanted)
-        except ValueError:
-            found = np.zeros(len(values), bool)
-    else:
+def _equal(values: Array, wanted: str) -> Array:
+    if values.dtype.kind not in "iuf":
         found = values.astype(str) == wanted
-        if not found.any():
-            found = np.char.lower(values.astype(str)) == wanted.lower()
-    if not found.any():
-        hint = suggest(wanted, np.unique(values).astype(str).tolist())
-        raise InputError(f'no stimulus has "{wanted}" as its {name}.{hint}')
-    return np.asarray(found)
+        return np.asarray(
+            found if found.any() else np.char.lower(values.astype(str)) == wanted.lower()
+        )
+    try:
+        # Labels are shown with 12 digits, and may be asked for as they are shown.
+        return np.isclose(values, float(wanted), 5e-12 * (values.dtype.kind == "f"), 0)
+    except ValueError:
+        return np.zeros(len(values), bool)
 
 
-def evenly(indices: Array, count: int | None) -> Array:
-    """Keep at most `count` indices, spread from first to last."""
-    if count is None or count >= len(indices):
-        return indices
-    return np.asarray(indices[np.arange(count) * len(indices) // count])
+def matching(values: Array, name: str, wanted: Sequence[str]) -> Array:
+    """Return whether each value of a label is a wanted one. Each that is wanted must occur."""
+    keep = np.zeros(len(values), bool)
+    for value in wanted:
+        if not (found := _equal(values, value)).any():
+            hint = suggest(value, np.unique(values).astype(str).tolist())
+            raise InputError(f'no stimulus has "{value}" as its {name}.{hint}')
+        keep |= found
+    return keep
+
+
+def spaced(total: int, count: int) -> list[int]:
+    """Return up to `count` indices below `total`, spread evenly."""
+    return [index * total // min(count, total) for index in range(min(count, total))]
 
 
 def select(stimuli: Stimuli, selection: Selection, origin: Origin, part: Part = "all") -> Array:
@@ -57,7 +63,7 @@ def select(stimuli: Stimuli, selection: Selection, origin: Origin, part: Part = 
         raise origin.error('there is no test part. Add "split" to the data.')
     for name, wanted in selection.filter.items():
         with (origin / "filter" / name).blamed():
-            keep &= np.any([_matching(stimuli.label(name), name, x) for x in wanted], axis=0)
+            keep &= matching(stimuli.label(name), name, wanted)
     indices = np.flatnonzero(keep)
     if selection.one_per:
         with (origin / "one_per").blamed():
@@ -69,7 +75,7 @@ def select(stimuli: Stimuli, selection: Selection, origin: Origin, part: Part = 
         indices = indices[np.isin(groups, np.unique(groups)[:count])]
     if not len(indices):
         raise origin.error(f"no {'' if part == 'all' else part + ' '}stimulus is left to show.")
-    return evenly(indices, selection.at_most)
+    return indices[spaced(len(indices), selection.at_most)] if selection.at_most else indices
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from neurosim import Array, Flow, InputError, Readout, Recordings, SettingError
-from neurosim_plugins.basics.readouts import Where, matching
+from neurosim_plugins.basics.readouts import Where, picked
 
 MAX_STATES, MAX_STIMULI = 2000, 1000
 # A mode that grows or decays by less than this for each ms is neutral, as along a ring attractor.
@@ -66,7 +66,7 @@ class OfDynamics(Readout):
         """Return the flow under each chosen stimulus."""
         phase = self.phase or recordings.phases[-1]
         labels = recordings.stimuli(f"{phase}/").labels
-        chosen = np.flatnonzero(matching(labels, self.where, len(recordings.stimuli(f"{phase}/"))))
+        chosen = np.flatnonzero(picked(labels, self.where, len(recordings.stimuli(f"{phase}/"))))
         if len(chosen) > MAX_STIMULI:
             raise SettingError("where", f'pick at most {MAX_STIMULI} stimuli with "where".')
         flows = {int(index): recordings.flow(phase, int(index), states) for index in chosen}

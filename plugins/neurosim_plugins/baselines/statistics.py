@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from neurosim import Array, InputError, Readout, Recordings, ResultName
-from neurosim_plugins.plots.pictures import spaced
+from neurosim import Array, InputError, Readout, Recordings, ResultName, spaced
 
 AtLeastTwo = Annotated[int, Field(ge=2)]
 

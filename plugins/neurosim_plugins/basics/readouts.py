@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,12 +12,14 @@ from pydantic import Field
 from neurosim import (
     Array,
     ConnectionName,
+    InputError,
     Readout,
     Recordings,
     ResultName,
     SettingError,
     Several,
     Time,
+    matching,
     suggest,
     unit_dimensions,
 )
@@ -26,33 +27,22 @@ from neurosim import (
 if TYPE_CHECKING:
     from xarray import DataArray
 
-_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
-
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 Where = dict[str, Several[str]]
 
 
-def matching(labels: Mapping[Any, Any], where: Where, count: int) -> Array:
+def picked(labels: Mapping[Any, Any], where: Where, count: int) -> Array:
     """Return whether each stimulus has one of the wanted values of each label."""
     keep = np.ones(count, bool)
     for name, wanted in where.items():
         if name not in labels:
             raise SettingError("where", f'there is no label "{name}".{suggest(name, labels)}')
-        values = np.asarray(labels[name])
-        texts = (
-            np.array([f"{x:.12g}" for x in values])
-            if values.dtype.kind in "iuf"
-            else values.astype(str)
-        )
-        if values.dtype.kind in "iuf":
-            wanted = tuple(f"{float(x):.12g}" if _NUMBER.fullmatch(x) else x for x in wanted)
-        for value in wanted:
-            if value not in texts:
-                hint = suggest(value, texts.tolist())
-                raise SettingError("where", f'no stimulus has "{value}" as its {name}.{hint}')
-        keep &= np.isin(texts, wanted)
+        try:
+            keep &= matching(np.asarray(labels[name]), name, wanted)
+        except InputError as error:
+            raise SettingError("where", error.message) from None
     if not keep.any():
         raise SettingError("where", "no stimulus has all of these labels.")
     return keep
@@ -74,7 +64,7 @@ class Part(Readout):
         array = recordings[self.of]
         if self.where:
             labels = {name: x for name, x in array.coords.items() if x.dims == ("stimulus",)}
-            array = array[matching(labels, self.where, len(array))]
+            array = array[picked(labels, self.where, len(array))]
         if self.after or self.until:
             times = array["time"].values if "time" in array.dims else np.zeros(0)
             ends = np.searchsorted(times, [self.after or 0, self.until or np.inf], "right")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from neurosim import Array, Figure, InputError, ResultName, Results
-from neurosim_plugins.plots.pictures import grid_size, show, spaced, stimuli_of, tiles
+from neurosim import Array, Figure, InputError, ResultName, Results, spaced
+from neurosim_plugins.plots.pictures import grid_size, show, stimuli_of, tiles
 from neurosim_plugins.plots.selecting import (
     Labelled,
     axis_label,

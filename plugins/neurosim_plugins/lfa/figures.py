@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import PositiveInt
 
-from neurosim import Animation, Array, Figure, ResultName, Results, as_picture
+from neurosim import Animation, Array, Figure, ResultName, Results, as_picture, spaced
 from neurosim_plugins.lfa.readouts import ERROR
-from neurosim_plugins.plots.pictures import grid_size, show, spaced, stimuli_of, tiles
+from neurosim_plugins.plots.pictures import grid_size, show, stimuli_of, tiles
 from neurosim_plugins.plots.selecting import by_condition, mean_and_spread, one_point, words
 
 if TYPE_CHECKING:

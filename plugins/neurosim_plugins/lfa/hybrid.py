@@ -18,13 +18,13 @@ from neurosim import (
     Stimuli,
     in_parallel,
     shared,
+    spaced,
     unit_dimensions,
 )
 from neurosim_plugins.lfa.codes import Whitening, hybrid_codes, hybrid_points
 from neurosim_plugins.lfa.modes import find_modes, repeats
 from neurosim_plugins.lfa.reconstruction import MSE, Hybrid, valid_points
 from neurosim_plugins.lfa.serial import batches
-from neurosim_plugins.plots.pictures import spaced
 
 # The crossovers to try, as shares of the values. The last is plain PCA.
 _SHARES = np.array([0, 2, 4, 8, 12, 16, 24, 32, 48, 64]) / 64

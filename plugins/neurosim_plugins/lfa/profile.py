@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 
-from neurosim import ConnectionName, Readout, Recordings, SettingError, unit_dimensions
-from neurosim_plugins.plots.pictures import spaced
+from neurosim import ConnectionName, Readout, Recordings, SettingError, spaced, unit_dimensions
 
 _MOST_UNITS = 400
 

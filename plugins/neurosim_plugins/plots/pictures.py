@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from pydantic import PositiveInt
 
-from neurosim import Array, Figure, ResultName, Results, Several, as_picture
+from neurosim import Array, Figure, ResultName, Results, Several, as_picture, spaced
 from neurosim_plugins.plots.selecting import Labelled, one_point
 
 if TYPE_CHECKING:
@@ -30,11 +30,6 @@ def stimuli_of(results: Results, name: str, condition: str = "") -> DataArray:
     array = one_point(results[name], condition)
     array = array.isel(time=-1) if "time" in array.dims else array
     return array if "stimulus" in array.dims else array.expand_dims("stimulus")
-
-
-def spaced(total: int, count: int) -> list[int]:
-    """Return up to `count` indices, spread evenly, so that they are seldom of one person."""
-    return [index * total // min(count, total) for index in range(min(count, total))]
 
 
 def grid_size(rows: int, columns: int, picture: Array, extra: float = 0.4) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from neurosim import Array, Figure, InputError, ResultName, Results, as_picture
-from neurosim_plugins.plots.pictures import grid_size, show, spaced, tiles
+from neurosim import Array, Figure, InputError, ResultName, Results, as_picture, spaced
+from neurosim_plugins.plots.pictures import grid_size, show, tiles
 from neurosim_plugins.plots.selecting import axis_label, one_point
 
 if TYPE_CHECKING:
