@@ -87,6 +87,14 @@ def test_the_serial_algorithm_keeps_its_digits_among_nearly_equal_points():
         assert errors[-1] < 1e-25
 
 
+@pytest.mark.parametrize("points", [[], range(7), range(30), range(120), [3, 5, 3], [1, 2] * 20])
+def test_a_prediction_is_the_smallest_that_fits_the_points(points):
+    basis, points = FITTED.components_.T, np.array(points, int)
+    wanted = np.linalg.pinv(basis[points], 1e-10) @ OUTPUTS[0, points]
+    assert_allclose(basis[points] @ serial.predict(basis, OUTPUTS[0], points), OUTPUTS[0, points])
+    assert_allclose(serial.predict(basis, OUTPUTS[0], points), wanted, atol=1e-4)
+
+
 def test_the_serial_algorithm_stops_at_an_error():
     lfa, new = LFA(30).fit(ensemble(50)), ensemble(6)
     new[0] = 0

@@ -190,14 +190,24 @@ def pick_points(
 
 def predict(basis: Array, output: Array, points: Array) -> Array:
     """Return the coefficients of O_rec, given one output and the flat indices of some points."""
-    rows = basis[points]
-    if 0 < len(points) < basis.shape[1]:
-        orthonormal, triangle = np.linalg.qr(rows.T)
-        pivots = np.abs(np.diag(triangle))
-        if pivots.min() > 1e-7 * pivots.max():
-            return np.asarray(orthonormal @ np.linalg.solve(triangle.T, output[points]))
-    # Some of the points predict each other exactly, so P′ has no inverse.
-    return np.asarray(np.linalg.lstsq(rows, output[points], rcond=1e-10)[0])
+    from scipy.linalg import lstsq, solve_triangular
+
+    rows, values = basis[points], output[points]
+    count, modes = rows.shape
+    if not count:
+        return np.zeros(modes)
+    # Only R is made, which is half the work of a QR decomposition.
+    triangle = np.linalg.qr(rows.T if count < modes else np.column_stack([rows, values]), "r")
+    pivots = np.abs(np.diag(triangle)[:modes])
+    if pivots.min() <= 1e-7 * pivots.max():
+        # Some of the points predict each other exactly, so P′ has no inverse. NumPy's own solver
+        # can fail to converge on rows of Q.
+        return np.asarray(lstsq(rows, values, 1e-10, lapack_driver="gelsy")[0])
+    if count < modes:
+        return np.asarray(
+            solve_triangular(triangle, solve_triangular(triangle, values, "T")) @ rows
+        )
+    return np.asarray(solve_triangular(triangle[:modes, :modes], triangle[:modes, modes]))
 
 
 def prediction_errors(basis: Array, outputs: Array, points: list[Array]) -> Array:
