@@ -114,14 +114,19 @@ class _Store:
         self.results[key] = result, (buffers := _buffers(result))
         self.bytes += sum(size for buffer, size in buffers.items() if not self.users[buffer])
         self.users.update(buffers.keys())
-        while len(self.results) > 1 and self.over_budget():
-            self.drop(next(iter(self.results)))
+        if self.bytes > BUDGET_BYTES:
+            self.make_room(buffers)
 
-    def over_budget(self) -> bool:
-        if self.bytes <= BUDGET_BYTES:
-            return False
-        free = sum(size for buffer, size in _buffers(self.held).items() if self.users[buffer])
-        return self.bytes - free > BUDGET_BYTES
+    def make_room(self, newest: dict[int, int]) -> None:
+        held = _buffers(self.held)
+        limit = BUDGET_BYTES + sum(size for buffer, size in held.items() if self.users[buffer])
+        staying = held | newest
+        for key, (_, buffers) in list(self.results.items()):
+            if self.bytes <= limit:
+                return
+            # To drop a result whose bulk stays anyway would only have it made again.
+            if max(buffers, key=buffers.__getitem__, default=None) not in staying:
+                self.drop(key)
 
     def drop(self, key: str) -> None:
         result, buffers = self.results.pop(key)

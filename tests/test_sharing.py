@@ -23,6 +23,13 @@ def test_an_array_counts_once_against_the_budget(store):
     assert [key for key in "abcd" if sharing.recall(key)] == ["d"]
 
 
+def test_a_result_stays_while_a_later_one_keeps_its_bulk(store):
+    basis = np.zeros(200)
+    sharing.remember("modes", (basis, np.zeros(2)))
+    sharing.remember("kernel", (basis, basis * 2))
+    assert sharing.recall("modes")
+
+
 def test_views_of_a_known_array_are_told_apart_without_hashing(store, monkeypatch):
     monkeypatch.setattr(sharing, "_hash_array", None)
     sharing.settled((one := np.zeros((4, 4)), other := np.zeros((4, 4))))
