@@ -100,6 +100,16 @@ def test_pca_is_scikit_learns_and_stops_at_the_rank(measure):
     assert_allclose(abs(results["pca.code"][:24]), abs(PCA(23).fit_transform(CODES)), atol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(9, 40), (40, 9)])
+@pytest.mark.parametrize("weakest", [0.1, 1e-5], ids=["by squares", "by SVD"])
+def test_pca_keeps_the_digits_of_weak_components(measure, shape, weakest):
+    rng = np.random.default_rng(2)
+    left, right = (np.linalg.qr(rng.normal(size=(n, 6)))[0] for n in shape)
+    values = left * np.geomspace(1, weakest, 6) @ right.T
+    basis = measure(values, pca={"kind": "pca", "of": SEEN})["pca.basis"]
+    assert_allclose(abs(basis), abs(PCA(6, svd_solver="full").fit(values).components_), atol=1e-9)
+
+
 SOURCES = RNG.laplace(size=(6, 5000))
 
 

@@ -25,14 +25,22 @@ _MAX_ITERATIONS = 2000
 
 def _decomposed(centred: Array, most: int | None) -> tuple[Array, Array, Array]:
     """Return the singular value decomposition, cut to the numerical rank."""
-    # LAPACK is faster on tall matrices.
-    right, strengths, left = np.linalg.svd(centred.T, full_matrices=False)
+    if len(centred) > centred.shape[1]:
+        right, strengths, left = _decomposed(centred.T, most)
+        return left.T, strengths, right.T
+    powers, left = np.linalg.eigh(centred @ centred.T)
     # Recordings may be in single precision, whose rounding is not a component.
-    rank = np.count_nonzero(strengths > 1e-6 * strengths[0])
+    rank = int(np.count_nonzero(powers > 1e-12 * powers[-1]))
     if rank == 0:
         raise InputError("the recording does not vary, so it has no components.")
-    keep = slice(min(rank, most or rank))
-    return left.T[:, keep], strengths[keep], right.T[keep]
+    keep = min(rank, most or rank)
+    # The squares are several times as quick, but they cost a weak component its digits.
+    if powers[-keep] > 1e-6 * powers[-1]:
+        strengths, left = np.sqrt(powers[::-1][:keep]), left[:, ::-1][:, :keep]
+        return left, strengths, (left / strengths).T @ centred
+    # LAPACK is faster on tall matrices.
+    right, strengths, left = np.linalg.svd(centred.T, full_matrices=False)
+    return left.T[:, :keep], strengths[:keep], right.T[:keep]
 
 
 def principal_components(values: Array, most: int | None) -> tuple[Array, Array]:
