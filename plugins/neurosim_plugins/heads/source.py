@@ -39,7 +39,8 @@ _BATCH_BYTES = 100 * _BATCH_POINTS
 @cache
 def _stretch(knots: int, size: int) -> Array:
     """Return the matrix that resizes one axis of a layer of clutter. Coarse layers are stronger."""
-    return np.asarray(resize_image(np.eye(knots), (size, knots)), float) * (60 / knots**0.5) ** 0.5
+    matrix = resize_image(np.eye(knots), (size, knots)).astype(float)
+    return np.asarray(matrix * math.sqrt(60 / math.sqrt(knots)))
 
 
 class Heads(Source):

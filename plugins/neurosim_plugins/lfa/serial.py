@@ -197,7 +197,8 @@ def predict(basis: Array, output: Array, points: Array) -> Array:
     if not count:
         return np.zeros(modes)
     # Only R is made, which is half the work of a QR decomposition.
-    triangle = np.linalg.qr(rows.T if count < modes else np.column_stack([rows, values]), "r")
+    tall = rows.T if count < modes else np.column_stack([rows, values])
+    triangle = np.asarray(np.linalg.qr(tall, "r"))
     pivots = np.abs(np.diag(triangle)[:modes])
     if pivots.min() <= 1e-7 * pivots.max():
         # Some of the points predict each other exactly, so P′ has no inverse. NumPy's own solver
