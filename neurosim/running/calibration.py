@@ -19,6 +19,10 @@ from neurosim.stimuli.selection import select
 MAX_TRIALS = 30
 
 
+def _near_enough(found: float, wanted: Calibration) -> bool:
+    return abs(found - wanted.target) <= wanted.tolerance * (abs(wanted.target) or 1)
+
+
 def search(
     measure: Callable[[float], float], start: float, wanted: Calibration
 ) -> dict[float, float]:
@@ -62,7 +66,7 @@ def search(
     value: float | None = min(max(start, low), high)
     while value is not None and len(trials) < MAX_TRIALS:
         trials[value] = measure(value)
-        if abs(trials[value] - wanted.target) <= wanted.tolerance * (abs(wanted.target) or 1):
+        if _near_enough(trials[value], wanted):
             break
         value = next_value()
     return trials
@@ -96,7 +100,7 @@ def calibrate(
     best = min(trials, key=lambda value: abs(trials[value] - wanted.target))
     nearest = f"the nearest is {trials[best]:.4g}, at {wanted.parameter} = {best:.4g}"
     note = None
-    if abs(trials[best] - wanted.target) > wanted.tolerance * (abs(wanted.target) or 1):
+    if not _near_enough(trials[best], wanted):
         note = f"{wanted.measure} jumps past its target of {wanted.target:g}; {nearest}"
         if not min(trials.values()) < wanted.target < max(trials.values()):
             note = (

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,10 @@ from neurosim.stimuli.selection import group_numbers, select, sequences_of
 # The limit of a phase that has `until` and gives no other.
 DEFAULT_STEPS = 10_000
 RESERVED_PHASES = ("parameters", "readouts")
+
+
+def dtype_of(experiment: Experiment) -> np.dtype[Any]:
+    return np.dtype(np.float32 if experiment.precision == "single" else np.float64)
 
 
 def label_values(given: Given, stimuli: Stimuli, shown: Array) -> Array:
@@ -147,7 +152,7 @@ def plan_phase(
         unkept,
         passed_on,
     )
-    itemsize = 4 if experiment.precision == "single" else 8
+    itemsize = dtype_of(experiment).itemsize
     _refuse_oversized(plan, itemsize)
     records.refuse_oversized(itemsize)
     return plan

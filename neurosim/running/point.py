@@ -89,8 +89,8 @@ def run_phases(
         if setup.plans[name].phase.carry and ending is None:
             raise InputError(f'"{name}" carries on from the phase before it, so run them together.')
         if wanted := setup.plans[name].phase.calibrate:
-            stage = partial(progress, f"calibrating {wanted.parameter}")
-            setup, note = calibrate(setup, name, learned, stage)
+            report = partial(progress, f"calibrating {wanted.parameter}")
+            setup, note = calibrate(setup, name, learned, report)
             found.append(note)
         plan = setup.plans[name]
         progress(name, 0)
@@ -108,10 +108,8 @@ def _learned(first: Setup, recordings: Recordings) -> Learned | None:
     """Return what a later experiment needs in order to go on from this point."""
     point, start, variant = first.point, first.start, first.point.variant
     memory = {**(start.memory if start else {}), **recordings._memory}
-    parameters, epochs = (
-        dict(start.parameters if start else {}),
-        dict(start.epochs if start else {}),
-    )
+    parameters = dict(start.parameters if start else {})
+    epochs = dict(start.epochs if start else {})
     for name, plan in first.plans.items():
         if wanted := plan.phase.calibrate:
             before = variant.experiment.model.parameters[wanted.parameter]

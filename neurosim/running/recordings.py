@@ -20,6 +20,7 @@ from neurosim.running.records import Kept, synapses_of
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream
 from neurosim.sharing import shared
+from neurosim.spec.experiment import ReadoutSpec
 from neurosim.spec.fields import references
 from neurosim.stimuli.collection import Stimuli
 
@@ -39,6 +40,10 @@ def per_stimulus(like: DataArray, values: Array, *dimensions: str, **coordinates
 
     labels = {name: c.variable for name, c in like.coords.items() if c.dims == ("stimulus",)}
     return DataArray(values, labels | coordinates, ("stimulus", *dimensions))
+
+
+def results_read(readout: ReadoutSpec) -> list[str]:
+    return [name for _, sort, name in references(readout.plugin) if sort == "result"]
 
 
 def _times(count: int, period: float) -> tuple[str, Array, dict[str, str]]:
@@ -96,10 +101,8 @@ class Recordings(Arrays):
         self._ends: dict[str, tuple[Array, Array]] = {}
 
     def __getitem__(self, name: str) -> DataArray:
-        if (
-            isinstance(value := self.parameters.get(name.removeprefix("parameters/")), int | float)
-            and "/" in name
-        ):
+        value = self.parameters.get(name.removeprefix("parameters/"))
+        if "/" in name and isinstance(value, int | float):
             from xarray import DataArray
 
             return DataArray(float(value), name=name.partition("/")[2])
@@ -134,7 +137,7 @@ class Recordings(Arrays):
         """Return the stimuli of a recording, or of what a readout has made of one, in its order."""
         readouts = self._setup.experiment.readouts
         while "/" not in name and (readout := readouts.get(name.partition(".")[0])):
-            name = next((to for _, sort, to in references(readout.plugin) if sort == "result"), "")
+            name = next(iter(results_read(readout)), "")
         if (plan := self._setup.plans.get(name.partition("/")[0])) is None:
             hint = suggest(name.partition("/")[0], self._setup.plans) if "/" in name else ""
             raise InputError(f'"{name}" does not come from the stimuli of a phase.{hint}')

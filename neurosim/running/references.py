@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from neurosim.errors import suggest
-from neurosim.running.recordings import Recordings
+from neurosim.running.recordings import Recordings, results_read
 from neurosim.running.setup import Setup
 from neurosim.spec.experiment import ReadoutSpec
 from neurosim.spec.fields import Spec, references
@@ -34,8 +34,7 @@ def readouts_at(setup: Setup) -> dict[str, ReadoutSpec]:
     readouts, wanted = readouts_of(setup), set()
     for name, readout in reversed(readouts.items()):
         if name in wanted or readout.plugin.held_out == (setup.point.held_out is not None):
-            results = (to for _, sort, to in references(readout.plugin) if sort == "result")
-            wanted |= {name, *(result.partition(".")[0] for result in results)}
+            wanted |= {name, *(result.partition(".")[0] for result in results_read(readout))}
     return {name: readout for name, readout in readouts.items() if name in wanted}
 
 
@@ -88,7 +87,8 @@ def check_readouts(setup: Setup, conditions: Collection[str]) -> list[str]:
         names += [
             result_name(name, key) for key in [*readout.plugin.numbers, *readout.plugin.arrays]
         ]
-    return [name for name in names if name not in unkept(setup)]
+    dropped = unkept(setup)
+    return [name for name in names if name not in dropped]
 
 
 def conditions_in(setups: Sequence[Setup]) -> list[str]:
@@ -110,11 +110,8 @@ def check_references(setups: Sequence[Setup], axes: Sequence[Axis]) -> None:
     """Check readouts and figures, given one setup for each condition."""
     conditions = conditions_in(setups)
     if axes and "sweep" in setups[0].plans:
-        raise (
-            setups[0]
-            .plans["sweep"]
-            .origin.error("a sweep's results use this name; choose another.")
-        )
+        origin = setups[0].plans["sweep"].origin
+        raise origin.error("a sweep's results use this name; choose another.")
     names = {setup.point.variant.condition: check_readouts(setup, conditions) for setup in setups}
     if folds := setups[0].experiment.folds:
         check_names([folds], {"condition": conditions}, setups[0].point.variant.origin / "folds")

@@ -15,7 +15,7 @@ from neurosim.circuit.shapes import blank_shape
 from neurosim.engines import ENGINES, Engine
 from neurosim.profiling import stage
 from neurosim.results.weights import Learned, load_learned
-from neurosim.running.plan import Plan, check_plans, plan_phase
+from neurosim.running.plan import Plan, check_plans, dtype_of, plan_phase
 from neurosim.running.protocols import phase_circuit
 from neurosim.sharing import hold, settled
 from neurosim.spec.experiment import Experiment
@@ -25,6 +25,11 @@ from neurosim.stimuli.preparation import load, prepare
 
 # More than this is nearly always a measured angle, where a few set ones were meant.
 MAX_FOLDS = 50
+
+
+def _circuit_seed(point: Point, start: Learned | None) -> int:
+    """Saved weights go with the split and the wiring of the run that learned them."""
+    return start.seed if start else point.seed
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Setup:
 
     @property
     def circuit_seed(self) -> int:
-        return self.start.seed if self.start else self.point.seed
+        return _circuit_seed(self.point, self.start)
 
     @property
     def experiment(self) -> Experiment:
@@ -51,7 +56,7 @@ class Setup:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.float32 if self.experiment.precision == "single" else np.float64)
+        return dtype_of(self.experiment)
 
     @property
     def folds(self) -> list[str]:
@@ -83,7 +88,7 @@ def _assemble(
     point: Point, loaded: Stimuli, stimuli: Stimuli, engine: Engine, start: Learned | None
 ) -> Setup:
     experiment, origin = point.variant.experiment, point.variant.origin
-    seed, saved = (start.seed, start.memory) if start else (point.seed, {})
+    seed, saved = _circuit_seed(point, start), start.memory if start else {}
 
     def build(variant: Variant, protocol: Protocol) -> Circuit:
         return build_circuit(
@@ -138,8 +143,6 @@ def set_up(
     fold = None
     if experiment.folds and point.held_out is not None:
         fold = experiment.folds.hold_out, point.held_out
-    stimuli = prepare(
-        loaded, experiment.data, origin / "data", start.seed if start else point.seed, fold
-    )
+    stimuli = prepare(loaded, experiment.data, origin / "data", _circuit_seed(point, start), fold)
     hold((loaded, stimuli))
     return _assemble(point, loaded, stimuli, engine or ENGINES[experiment.engine], start)

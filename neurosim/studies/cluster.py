@@ -53,12 +53,8 @@ def connected(address: str) -> Iterator[Client]:
 
 def on_cluster(packed: bytes, entries: Iterable[Entry], client: Client) -> Iterator[Done]:
     """Yield each point as it is finished. Dask runs a lost worker's points again elsewhere."""
-    delivery, waiting, running, count = (
-        _Delivery(packed),
-        iter(entries),
-        as_completed(loop=client.loop),
-        0,
-    )
+    delivery, waiting = _Delivery(packed), iter(entries)
+    running, count = as_completed(loop=client.loop), 0
     try:
         client.register_plugin(delivery)
         while True:

@@ -22,7 +22,7 @@ from neurosim.results.points import POINTS, PointResult, PointStore
 from neurosim.results.stacking import Labelled, Place, Plain, stack
 from neurosim.running.point import run_point
 from neurosim.running.references import check_references
-from neurosim.running.setup import Setup, set_up
+from neurosim.running.setup import set_up
 from neurosim.spec.document import dump
 from neurosim.spec.overrides import shortest
 from neurosim.spec.parts import conditions_of
@@ -80,15 +80,16 @@ class _Run:
         self.done, self.total = 0, len(points)
 
     def here(self, job: Job, entries: Sequence[Entry]) -> Iterator[Done]:
-        ready = {(s.point.variant.condition, s.point.seed): s for s in self.points.setups}
+        # A sweep's setups are those of its first values only.
+        setups = () if job.study.is_sweep else self.points.setups
+        ready = {(s.point.variant.condition, s.point.seed, s.point.held_out): s for s in setups}
         for entry in entries:
-            setup: Setup | None = ready.get((entry.condition, entry.seed))
             name = "" if job.study.is_sweep else self.points.describe(entry)
 
             def report(stage: str, share: float, name: str = name) -> None:
                 self.progress(self.done, self.total, f"{name}: {stage}" if name else stage, share)
 
-            if setup and entry.held_out is None and not job.study.is_sweep:
+            if setup := ready.get((entry.condition, entry.seed, entry.held_out)):
                 yield entry, run_point(setup, report, job.keeps_weights)
             else:
                 yield entry, job.run(entry, report)
