@@ -36,10 +36,6 @@ class Picks:
     """‖O − O_rec‖² / ‖O‖² with 0, 1, 2, … points, as (images, points + 1)."""
 
 
-def _dots(left: Array, right: Array) -> Array:
-    return np.asarray(np.einsum("in,in->i", left, right))
-
-
 class _Search:
     """Finds the largest |basis · residual|, which is nearly all of the plain algorithm's work.
 
@@ -47,24 +43,25 @@ class _Search:
     """
 
     def __init__(self, basis: Array, images: int) -> None:
-        self.basis, self.rough = basis, basis.astype(np.float32)
-        # With the points first, BLAS is a quarter faster.
-        self.sizes = np.empty((len(basis), images), np.float32)
-        longest = np.sqrt(_dots(basis, basis).max())
+        self.basis, self.rough = basis, np.empty(basis.shape[::-1], np.float32)
+        # Transposed piece by piece, which stays in the cache.
+        for first in range(0, len(basis), 128):
+            self.rough[:, first : first + 128] = basis[first : first + 128].T
+        self.sizes = np.empty((images, len(basis)), np.float32)
+        longest = np.sqrt(np.vecdot(basis, basis).max())
         self.doubt = np.float32((basis.shape[1] + 4) * np.finfo(np.float32).eps * longest)
 
     def best(self, residual: Array, going: Array) -> Array:
-        lengths = np.where(going, np.sqrt(_dots(residual, residual)), np.inf)
+        lengths = np.where(going, np.sqrt(np.vecdot(residual, residual)), np.inf)
         unit = (residual / lengths[:, None]).astype(np.float32)
-        sizes = np.abs(np.matmul(self.rough, unit.T, out=self.sizes), out=self.sizes)
-        least = np.where(going, sizes.max(axis=0) - self.doubt, np.inf)
-        points, images = np.divmod(np.flatnonzero(sizes >= least), len(going))
-        best = np.zeros(len(going), int)
-        best[images] = points
-        for image in np.flatnonzero(np.bincount(images) > 1):
-            rivals = points[images == image]
-            best[image] = rivals[np.abs(self.basis[rivals] @ residual[image]).argmax()]
-        return best
+        sizes = np.abs(np.matmul(unit, self.rough, out=self.sizes), out=self.sizes)
+        rows, best = np.arange(len(sizes)), sizes.argmax(axis=1)
+        least = sizes[rows, best] - self.doubt
+        sizes[rows, best] = -1
+        for row in np.flatnonzero((sizes.max(axis=1) >= least) & going):
+            rivals = np.union1d(np.flatnonzero(sizes[row] >= least[row]), best[row])
+            best[row] = rivals[np.abs(self.basis[rivals] @ residual[row]).argmax()]
+        return np.asarray(best)
 
 
 class _Ledger:
@@ -75,7 +72,7 @@ class _Ledger:
 
     def __init__(self, basis: Array, signals: Array, criterion: Criterion) -> None:
         self.basis, self.misfit, self.criterion = basis, signals, criterion
-        self.unknown = np.tile(_dots(basis, basis), (len(signals), 1))
+        self.unknown = np.tile(np.vecdot(basis, basis), (len(signals), 1))
         self.least = _PREDICTED * self.unknown.max()
 
     def best(self, residual: Array, going: Array) -> Array:
@@ -110,10 +107,10 @@ class _Span:
             self._project_out(rows, slice(first, first + together))
         # One pass of Gram-Schmidt leaves an error that grows with P′'s condition. It shows against
         # the sum of the earlier directions, and a second pass removes it.
-        skewed = np.abs(_dots(rows, self.total)) > _SKEWED * np.sqrt(_dots(rows, rows))
+        skewed = np.abs(np.vecdot(rows, self.total)) > _SKEWED * np.sqrt(np.vecdot(rows, rows))
         for image in np.flatnonzero(skewed):
             self._project_out(rows, slice(image, image + 1))
-        lengths = np.sqrt(_dots(rows, rows))
+        lengths = np.sqrt(np.vecdot(rows, rows))
         lengths[lengths == 0] = 1
         rows /= lengths[:, None]
         self.directions[:, self.size] = rows
@@ -138,7 +135,7 @@ def pursue(
     images, modes = coefficients.shape
     rows = np.arange(images)
     residual = coefficients.copy()
-    power = _dots(residual, residual)
+    power = np.vecdot(residual, residual)
     points, errors = np.full((images, count), -1), np.empty((images, count + 1))
     errors[:, 0] = power > 0
     span = _Span(images, count, modes)
@@ -157,20 +154,23 @@ def pursue(
         going &= best >= 0
         new = basis[best] * going[:, None]
         length = span.add(new)
-        amounts = _dots(new, residual)
+        amounts = np.vecdot(new, residual)
         if isinstance(finder, _Ledger):
             amounts = amounts if signals is None else finder.misfit[rows, best] / length
             finder.add(new, amounts)
         residual -= new * amounts[:, None]
         points[rows[going], step] = best[going]
-        errors[:, step + 1] = _dots(residual, residual) / np.where(power, power, 1)
+        errors[:, step + 1] = np.vecdot(residual, residual) / np.where(power, power, 1)
     return Picks(points, errors)
 
 
 def batches(count: int) -> list[Array]:
     """Share some images' indices among jobs. An even number of them keeps two cores busy."""
     jobs = 2 * -(-count // (2 * _BATCH)) if count >= _BATCH // 4 else 1
-    return np.array_split(np.arange(count), jobs)
+    # BLAS takes rows in fours.
+    return np.split(
+        np.arange(count), 4 * np.round(np.arange(1, jobs) * count / jobs / 4).astype(int)
+    )
 
 
 def pick_points(
