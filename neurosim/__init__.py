@@ -41,6 +41,7 @@ from neurosim.simulation import Simulation
 from neurosim.spec.fields import (
     ConditionName,
     ConnectionName,
+    DimensionName,
     ExistingPath,
     Name,
     ResultName,
@@ -64,6 +65,7 @@ __all__ = [
     "ConnectionName",
     "Convolution",
     "Dense",
+    "DimensionName",
     "ExistingPath",
     "Figure",
     "Flow",

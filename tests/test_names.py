@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from neurosim.engines.native.cache import compile_kernel
 
 import neurosim
 from neurosim import InputError, Stimuli
 from neurosim.cli import display, scaffolding
-from neurosim.engines.native.cache import compile_kernel
 from neurosim.results.claiming import unused_path
 from neurosim.spec.loading import load_study
 

@@ -38,9 +38,7 @@ Experiment = Annotated[
 ]
 Data = Annotated[
     str | None,
-    typer.Option(
-        metavar="PATH|NAME", help="A folder of images, an .npz or .npy file, or a source."
-    ),
+    typer.Option(metavar="PATH|NAME", help="A folder of images, a file of arrays, or a source."),
 ]
 Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder in runs/.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The first seed.")]
@@ -229,9 +227,7 @@ def report(
 def data(
     source: Annotated[
         str,
-        typer.Argument(
-            metavar="PATH|NAME", help="A folder, an .npz or .npy file, or a source's name."
-        ),
+        typer.Argument(metavar="PATH|NAME", help="A folder, a file of arrays, or a source's name."),
     ],
     settings: Annotated[
         list[str] | None,

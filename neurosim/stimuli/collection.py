@@ -49,7 +49,7 @@ class Stimuli:
         if images.ndim == 0 or images.size == 0:
             raise InputError(f"there are no stimuli: the array's shape is {images.shape}.")
         images = images[:, None] if images.ndim == 1 else images
-        labels = {name: np.asarray(values) for name, values in self.labels.items()}
+        labels = {str(name): np.asarray(values) for name, values in self.labels.items()}
         for name, values in labels.items():
             if values.shape != (len(images),):
                 raise InputError(

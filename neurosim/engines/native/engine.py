@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from concurrent.futures import FIRST_EXCEPTION, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from neurosim.engines.native.kernel import Kernel, generate
 from neurosim.engines.native.worker import Common, Worker
 from neurosim.engines.task import Outcome, Task
 from neurosim.engines.updates import apply_update
-from neurosim.threads import cores, thread_pool
+from neurosim.threads import cores
 
 # Multiplications between returns to Python, for Ctrl-C, progress and the choice of a path.
 SLICE_WORK = 200_000_000
@@ -123,7 +123,7 @@ def _run_workers(workers: list[Worker], task: Task, row_steps: int) -> None:
     if alone := len(workers) == 1 and not (callbacks or first.team):
         work(first)
         return
-    with thread_pool(first.team.size if first.team else len(workers)) as pool:
+    with ThreadPoolExecutor(first.team.size if first.team else len(workers)) as pool:
         if first.team:
             first.team.pool = pool
         jobs = [pool.submit(work, worker) for worker in workers]
