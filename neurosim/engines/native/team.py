@@ -28,6 +28,7 @@ from neurosim.compiler.instructions import (
 from neurosim.compiler.machine import routine
 from neurosim.compiler.statements import compiled
 from neurosim.compiler.values import WHOLE
+from neurosim.engines.native.products import aligned
 
 # The fields of the board that all share. After them each thread has a cache line, for its count.
 PRESENT, MOMENTS, KERNEL, MEET, YIELD, TABLES, MOMENT, ROWS, COUNT = *range(6), 8, 9, 10
@@ -83,7 +84,7 @@ def follow(board: Pointer, rank: int) -> None:
 
 class Team:
     def __init__(self, size: int, rows: int) -> None:
-        self.size, self.board = size, np.zeros(LINE * (size + 1), np.int64)
+        self.size, self.board = size, aligned([LINE * (size + 1)], np.dtype(np.int64))
         self.meet, self.follow = routine(meet, integers, WHOLE), routine(follow, integers, WHOLE)
         self.lead = routine(lead, WHOLE, integers, WHOLE, integers)
         self.held = [np.zeros(size, np.int64), np.zeros(rows, np.int64)]
