@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from neurosim import Readout, Recordings, ResultName, SettingError, Shape, Source, Stimuli, reserve
-from neurosim_plugins.invariance.correlation import correlations
+from neurosim_plugins.invariance.correlation import standardised
 
 _LAGS = range(1, 6)
 _MAX_COMPLETE = 20
@@ -49,7 +49,8 @@ class RingCorrelation(Readout):
     def measure(self, recordings: Recordings) -> dict[str, Any]:
         from xarray import DataArray
 
-        matrix = correlations(recordings.final(self.of).values)
+        codes = standardised(recordings.final(self.of).values)
+        matrix = codes @ codes.T
         index = np.arange(len(matrix))
         by_lag = np.array([matrix[index, (index + lag) % len(index)].mean() for lag in index])
         half = index[: len(index) // 2 + 1]

@@ -10,13 +10,23 @@ from neurosim import Array, NothingToMeasure, Recordings
 from neurosim_plugins.invariance.pairs import OfIdentities
 
 
-def correlations(codes: Array) -> Array:
-    """Return Pearson's correlation of each pair of codes, which is 0 if either is constant."""
+def standardised(codes: Array) -> Array:
+    """Return codes whose products are Pearson's correlations. A constant one gives 0."""
     codes = codes.reshape(len(codes), -1).astype(float)
     centred = codes - codes.mean(axis=1, keepdims=True)
     norms = np.where(np.ptp(codes, axis=1) > 0, np.linalg.norm(centred, axis=1), np.inf)
-    centred /= norms[:, None]
-    return np.asarray(centred @ centred.T)
+    return np.asarray(centred / norms[:, None])
+
+
+def _by_pose(codes: Array, poses: Array, chosen: Array) -> tuple[Array, Array, Array]:
+    """Return the poses of some stimuli, and for each the number and the sum of their codes."""
+    found, which, counts = np.unique(poses[chosen], return_inverse=True, return_counts=True)
+    np.add.at(sums := np.zeros((len(found), codes.shape[1])), which, codes[chosen])
+    return found, counts, sums
+
+
+def _apart(first: Array, second: Array) -> Array:
+    return np.asarray(np.abs(first[:, None] - second).round(6).ravel())
 
 
 class PoseCorrelation(OfIdentities):
@@ -42,20 +52,29 @@ class PoseCorrelation(OfIdentities):
         from xarray import DataArray
 
         pairs, poses = self.pairs(recordings), recordings.stimuli(self.of).numbers(self.pose)
-        matrix = correlations(self.codes(recordings))[np.ix_(pairs.queries, pairs.known)]
-        apart = np.abs(poses[pairs.queries, None] - poses[pairs.known]).round(6)
-        changes, which = np.unique(apart.ravel(), return_inverse=True)
+        codes = standardised(self.codes(recordings))
+        changes = np.unique(_apart(*(np.unique(poses[x]) for x in (pairs.queries, pairs.known))))
 
-        def mean(chosen: Array) -> Array:
-            counts, sums = (
-                np.bincount(which[chosen.ravel()], values[chosen], len(changes))
-                for values in (np.ones_like(matrix), matrix)
+        def totals(queries: Array, known: Array) -> Array:
+            """Sum the correlations and count the pairs, by change. No pair need be made."""
+            ours, theirs = (_by_pose(codes, poses, chosen) for chosen in (queries, known))
+            which = np.searchsorted(changes, _apart(ours[0], theirs[0]))
+            parts = ours[2] @ theirs[2].T, np.outer(ours[1], theirs[1])
+            return np.array([np.bincount(which, part.ravel(), len(changes)) for part in parts])
+
+        def mean(total: Array) -> Array:
+            return np.asarray(total[0] / np.where(total[1], total[1], np.nan))
+
+        own, itself = np.zeros((2, 2, len(changes)))
+        for identity in np.unique(pairs.identities):
+            own += totals(
+                *(x[pairs.identities[x] == identity] for x in (pairs.queries, pairs.known))
             )
-            return np.asarray(sums / np.where(counts, counts, np.nan))
-
+        both = np.intersect1d(pairs.queries, pairs.known)
+        itself[:, 0] = (codes[both] ** 2).sum(), len(both)
+        same, different = mean(own - itself), mean(totals(pairs.queries, pairs.known) - own)
         # An image is paired with itself only for want of a second one in the same pose.
-        same, different = mean(pairs.same & ~pairs.itself), mean(~pairs.same)
-        same = np.where(np.isnan(same), mean(pairs.itself), same)
+        same = np.where(np.isnan(same), mean(itself), same)
         if np.isnan(different).all():
             raise NothingToMeasure("there are no two different faces to compare.")
         axis = {"change": ("change", changes, {"long_name": "change of pose", "units": "degrees"})}
