@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from neurosim import DimensionName, Figure, InputError, ResultName, Results, suggest
+from neurosim_plugins.plots.legibility import space_ticks, widen_hidden
 from neurosim_plugins.plots.selecting import (
     Labelled,
     axis_label,
@@ -150,12 +151,14 @@ class Curves(_Chart):
         axes, curves = canvas.subplots(), list(self._curves(results))
         colours, dashes = self._entries(curves)
         key: dict[str, Line2D] = {}
+        lines = []
         for curve in curves:
             name = curve.group if dashes else curve.style
             line = self._line(
                 axes, curve, colours.index(name), dashes.index(curve.style) if dashes else 0
             )
             key.setdefault(name, line)
+            lines.append(line)
         for label, places in self.points.items():
             key[label] = axes.plot(*np.transpose(places), "x", color="black", ms=6, label=label)[0]
         if self.log_x:
@@ -181,6 +184,10 @@ class Curves(_Chart):
             axes.legend(key.values(), key, ncols=min((len(key) + 1) // 2, 3), **below)
         elif len(key) > 1:
             axes.legend(key.values(), key)
+        # After the legend, whose entries keep one width.
+        if self.joined:
+            widen_hidden(axes, lines)
+        space_ticks(axes)
 
     def _line(self, axes: Axes, curve: _Curve, colour: int, dash: int) -> Line2D:
         mean, spread = mean_and_spread(curve.values, [str(curve.x.dims[0])])

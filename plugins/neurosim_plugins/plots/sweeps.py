@@ -19,6 +19,7 @@ from neurosim import (
     over_folds,
     suggest,
 )
+from neurosim_plugins.plots.legibility import space_ticks, widen_hidden
 from neurosim_plugins.plots.selecting import axis_label, words
 
 if TYPE_CHECKING:
@@ -201,6 +202,9 @@ class Sweep(_OverSweep):
         axes.set(xlabel=self.x_label or _short(along), ylabel=self.title(results))
         if len(means) > 1:
             axes.legend(title=None if each == "condition" else _short(each))
+        if joined:
+            widen_hidden(axes, [line for line in axes.lines if line.get_visible()])
+        space_ticks(axes)
 
 
 class HeatMap(_OverSweep):
