@@ -92,7 +92,7 @@ def readers_files(tmp_path_factory):
             Image.fromarray(pixels).save(folder / name / view[0])
     eyes = "left_eye_x,left_eye_y,right_eye_x,right_eye_y"
     for name, header, row in [
-        ("labels.csv", f"file,identity,pose,{eyes}", "{},{},{},3,4,8,4"),
+        ("labels.csv", f"file,{eyes}", "{},3,4,8,4"),
         ("ratings.csv", "Picture,Subject ID,Yaw (°)", "{},{},{}"),
     ]:
         rows = [header, *(row.format(*view) for view in views)]
