@@ -39,15 +39,18 @@ def widen_hidden(axes: Axes, lines: Sequence[Line2D]) -> None:
     for line in reversed(lines):
         above = [depth + 1 for other, depth in depths.items() if _covers(other, line)]
         depths[line] = min(max(above, default=0), _DEEPEST)
-    names = {"--": "lines.dashed_pattern", ":": "lines.dotted_pattern"}
+    patterns = {
+        "--": rcParams["lines.dashed_pattern"],
+        ":": rcParams["lines.dotted_pattern"],
+        "-.": rcParams["lines.dashdot_pattern"],
+    }
     for line, depth in depths.items():
         scale, style = 1 + 1.1 * depth, str(line.get_linestyle())
         if depth:
             line.set(lw=line.get_linewidth() * scale, ms=line.get_markersize() + 2.5 * depth)
-        if depth and style != "-":
+        if depth and style in patterns:
             # Dashes grow with the width, and would fill the gaps of the line above.
-            pattern = rcParams[names.get(style, "lines.dashdot_pattern")]
-            line.set_dashes([length / scale for length in pattern])
+            line.set_dashes([length / scale for length in patterns[style]])
 
 
 def space_ticks(axes: Axes) -> None:
