@@ -17,7 +17,8 @@ pytestmark = pytest.mark.install
 ROOT = Path(__file__).parent.parent
 MAIN = ["lfa-network-vs-serial", "pose-invariance"]
 # Root ignores permissions, unless it gives that right up.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] * (os.getuid() == 0)
+AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if AS_ROOT else []
 
 
 def call(*command, **options):
