@@ -34,7 +34,7 @@ def commands():
 
 
 def measure(arguments, folder):
-    caches = {"NEUROSIM_CACHE": folder, "NUMBA_CACHE_DIR": folder, "CYTHON_CACHE_DIR": folder}
+    caches = {"NEUROSIM_CACHE": folder, "CYTHON_CACHE_DIR": folder}
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *arguments], cwd=folder, env=os.environ | caches, stdout=subprocess.DEVNULL

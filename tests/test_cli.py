@@ -79,7 +79,7 @@ def test_quick_commands_load_no_heavy_library(command, arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "numpy" in imported
-    assert not imported & {"numba", "scipy", "sklearn", "matplotlib", "xarray", "pandas"}
+    assert not imported & {"llvmlite", "scipy", "sklearn", "matplotlib", "xarray", "pandas"}
 
 
 def test_describe_shows_settings_and_outputs(command):

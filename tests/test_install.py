@@ -95,9 +95,9 @@ class Stranger:
         assert pose["attractor_accuracy"] > pose["no_trace_accuracy"]
         assert (self.work / MAIN[0] / "figures" / "settling.gif").exists()
 
-    def name_other_folders_than_home(self):
-        for name in ("NEUROSIM_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"):
-            self.environment[name] = str(self.work / "cache")
+    def give_matplotlib_a_folder(self):
+        """Without a home it rightly says that it must look for fonts each time."""
+        self.environment["MPLCONFIGDIR"] = str(self.work / "matplotlib")
 
 
 @pytest.fixture
@@ -140,8 +140,9 @@ def test_the_wheel_on_python_3_11_with_a_generated_plugin(install):
 
     # Two first runs compile the same kernels at once, and a third finds them all sound.
     first, second = stranger.run_at_once({"first": "my-rule", "second": "my-rule"})
-    log = stranger.run("neurosim", "run", "my-rule", "--out", "third", NUMBA_DEBUG_CACHE="1")
-    assert "data loaded" in log and "data saved" not in log
+    kernels = {path: path.stat().st_ino for path in stranger.home.rglob("*.kernel")}
+    stranger.run("neurosim", "run", "my-rule", "--out", "third")
+    assert kernels and all(path.stat().st_ino == file for path, file in kernels.items())
     assert first == second == json.loads((stranger.work / "third/summary.json").read_text())
 
     stranger.run_the_main_experiments()
@@ -154,7 +155,7 @@ def test_the_wheel_on_python_3_11_with_a_generated_plugin(install):
 def test_the_source_package_on_python_3_12_with_a_read_only_home(install):
     stranger = install("source", "3.12")
     stranger.home.mkdir(mode=0o500)
-    stranger.name_other_folders_than_home()
+    stranger.give_matplotlib_a_folder()
     stranger.run_the_main_experiments()
 
 
@@ -162,7 +163,7 @@ def test_a_git_url_on_python_3_13_with_no_home(install):
     stranger = install("git", "3.13", "hypothesis", "pytest", "pytest-xdist")
     stranger.home.mkdir(mode=0o500)
     stranger.environment["HOME"] = str(stranger.home / "missing")
-    stranger.name_other_folders_than_home()
+    stranger.give_matplotlib_a_folder()
     stranger.run_the_main_experiments()
 
     # This Python gets a later Brian2 and NumPy than the oldest one does.

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from contest import Timed
 
-CACHES = ("NEUROSIM_CACHE", "NUMBA_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
+CACHES = ("NEUROSIM_CACHE", "JAX_COMPILATION_CACHE_DIR")
 
 
 def startup(case, steps, on):

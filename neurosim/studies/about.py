@@ -14,7 +14,7 @@ from neurosim.running.setup import Setup
 from neurosim.sharing import digest
 from neurosim.spec.study import Study
 
-_PACKAGES = ("neurosim-circuits", "numba", "numpy", "scipy", "xarray")
+_PACKAGES = ("neurosim-circuits", "llvmlite", "numpy", "scipy", "xarray")
 
 
 @cache

@@ -9,7 +9,8 @@ import numba
 from neurosim import Array
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+# Not cached: Numba would write into the install, or fail where it has nowhere to write.
+@numba.njit(nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def draw_mesh(xs: Array, ys: Array, zs: Array, levels: Array, grey: Array, nearness: Array) -> None:
     """Draw the triangles of a grid that face the camera. Pixel centres are whole numbers."""
     height, width = grey.shape
