@@ -82,6 +82,11 @@ def test_quick_commands_load_no_heavy_library(command, arguments):
     assert not imported & {"llvmlite", "scipy", "sklearn", "matplotlib", "xarray", "pandas"}
 
 
+def test_describe_shows_an_experiments_parameters(command):
+    lines = [line.split() for line in command("describe", "pose-invariance").stdout.splitlines()]
+    assert ["faces", "20"] in lines and ["lateral_trace", "$trace"] in lines
+
+
 def test_describe_shows_settings_and_outputs(command):
     lines = [line.split()[:2] for line in command("describe", "serial").stdout.splitlines()]
     assert all(

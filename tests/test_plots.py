@@ -32,7 +32,7 @@ def test_equal_curves_and_long_tick_labels_all_show(run, kind):
     figure.set_dpi(200)
     figure.canvas.draw()
     pixels = np.asarray(figure.canvas.buffer_rgba())[..., :3] / 255
-    colours = [to_rgb(f"C{index}") for index in range(3)]
+    colours = [to_rgb(okabe_ito) for okabe_ito in ("#0072B2", "#D55E00", "#009E73")]
     inks = [(abs(pixels - colour).max(axis=-1) < 0.02).sum() for colour in colours]
     assert min(inks) > max(inks) / 4 > 0
     boxes = [label.get_window_extent() for label in axes.get_xticklabels()]

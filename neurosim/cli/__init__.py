@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from neurosim import api, catalogue
-from neurosim.cli import display, scaffolding, survey
+from neurosim.cli import display, listing, scaffolding, survey
 from neurosim.errors import InputError, Location, NeurosimError
 from neurosim.hooks import using
 from neurosim.plugin_code import authors_traceback
@@ -146,7 +146,7 @@ def validate(
     """Check an experiment, and its data, without running it."""
     with using(plugin):
         api.validate(experiment, data, _overrides(settings), sweep=_sweep(sweep))
-        display.show_failures(only_files=True)
+        listing.show_failures(only_files=True)
     display.say(f"{experiment} is valid.")
 
 
@@ -261,20 +261,18 @@ def data(
 def list_all(plugin: Plugins = None) -> None:
     """List the shipped experiments and models, and every plugin."""
     with using(plugin):
-        display.show_catalogue()
+        listing.show_catalogue()
 
 
 @app.command()
 def describe(
-    kind: Annotated[
-        str | None, typer.Argument(help="A plugin's name, from `neurosim list`.")
-    ] = None,
+    kind: Annotated[str | None, typer.Argument(help="A name from `neurosim list`.")] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Show a plugin's settings, defaults and origin. With no name, write all as Markdown."""
+    """Show a plugin's settings or an experiment's parameters, or write all plugins as Markdown."""
     with using(plugin):
         if kind:
-            display.show_plugin(kind)
+            listing.show_described(kind)
         else:
             print(catalogue.reference(catalogue.entries()), end="")
 

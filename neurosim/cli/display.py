@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,13 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from neurosim import catalogue
-from neurosim.errors import InputError, printable, suggest
-from neurosim.hooks import Shelf, registry
+from neurosim.errors import InputError, printable
 from neurosim.memory import describe_bytes
 from neurosim.profiling import Profile
 from neurosim.results.claiming import UNFINISHED
 from neurosim.results.collection import FAILURES, Results
 from neurosim.results.points import PointStore
 from neurosim.results.tables import format_number, least_mean_most
-from neurosim.spec.document import read
 from neurosim.studies.comparison import Comparison
 from neurosim.studies.running import StudyProgress
 
@@ -111,6 +107,8 @@ def show_results(results: Results) -> None:
     for claim in results.claims:
         verdict = Text("holds", "blue") if claim.holds else Text("FAILS", "bold red")
         console().print(verdict + Text(f"  {claim.that}", "default not bold"), soft_wrap=True)
+        if claim.says:
+            say(f"       {claim.says.strip()}", "dim")
     for note in results.notes:
         say(note, "yellow")
 
@@ -142,52 +140,3 @@ def show_comparison(found: Comparison) -> None:
         say("The circuit has noise, which each engine draws for itself, so they differ.", "yellow")
     else:
         say(f"The engines DIFFER in {', '.join(found.disagreements)}.", "bold red")
-
-
-def show_catalogue() -> None:
-    def show(title: str, rows: list[tuple[str, str]]) -> None:
-        listing = table("", "", title=title)
-        listing.columns[0].no_wrap = True
-        for name, description in rows:
-            listing.add_row(name, description)
-        if rows:
-            console().print(listing)
-
-    shelves: dict[Shelf, str] = {"experiments": "title", "models": "description"}
-    for shelf, key in shelves.items():
-        files = registry().shipped(shelf).items()
-        rows = [(name, str(read(file).get(key, "")).split(". ")[0].strip()) for name, file in files]
-        show(shelf.capitalize(), rows)
-    entries = catalogue.entries(lambda _: False)
-    built_in = {x.module.split(".")[0] for x in distribution("neurosim-circuits").entry_points}
-    for category in dict.fromkeys(entry.category for entry in entries):
-        rows = [
-            (x.kind, x.summary + f" From {x.origin}." * (x.origin.split(".")[0] not in built_in))
-            for x in entries
-            if x.category == category
-        ]
-        show(f"Plugins: {category}", rows)
-    say("A plugin with no origin is built in. `neurosim describe KIND` shows its settings.")
-    show_failures()
-
-
-def show_failures(only_files: bool = False) -> None:
-    for name, reason in registry().failures.items():
-        if name in registry().added or not only_files:
-            say(f"The plugin {name} failed to load: {reason}", "yellow")
-
-
-def show_plugin(kind: str) -> None:
-    entries = catalogue.entries(kind.__eq__)
-    if not (found := [entry for entry in entries if entry.kind == kind]):
-        show_failures()
-        raise InputError(f'there is no plugin "{kind}".{suggest(kind, [x.kind for x in entries])}')
-    for entry in found:
-        say(f"{kind} ({entry.category}, from {entry.origin})", "bold")
-        say("\n".join(filter(None, [entry.description, entry.formula])))
-        for header, rows in (("Setting Default", entry.settings), ("Gives Form", entry.outputs)):
-            part = table(*header.split(), "Meaning")
-            for row in rows:
-                part.add_row(*row)
-            if rows:
-                console().print(part)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -77,6 +78,17 @@ def _plain_log_ticks(figure: Figure) -> None:
             axis.set_minor_formatter(NullFormatter())
 
 
+def _fix_colours(figure: Figure) -> None:
+    """Lines and texts look up a colour such as "C0" when they are drawn, maybe in another style."""
+    from matplotlib.colors import to_hex
+
+    for artist in figure.findobj():
+        for name in ("color", "markerfacecolor", "markeredgecolor"):
+            colour = getattr(artist, f"get_{name}", str)()
+            if isinstance(colour, str) and re.fullmatch(r"C\d+", colour):
+                artist.set(**{name: to_hex(colour)})
+
+
 def _curves(letter: str, canvas: SubFigure) -> Iterator[list[Any]]:
     """Yield the points of each labelled line. A label that starts with _ has no legend entry."""
     for axes in canvas.axes:
@@ -134,6 +146,7 @@ def compose(spec: FigureSpec, results: Results) -> tuple[Figure, list[Animation]
                 animations.append(animation)
             rows += _curves(letter, canvas)
         _plain_log_ticks(figure)
+        _fix_colours(figure)
     return figure, animations, rows
 
 
