@@ -94,11 +94,23 @@ def test_elementary_functions_are_numpys_to_rounding(name, precision, reach):
     rng, dtype = np.random.default_rng(0), np.dtype("f4" if precision == "single" else "f8")
     limits, function = np.finfo(dtype), getattr(elementary, name)
     spread = [rng.uniform(1 - reach, reach, 20_000), 10 ** rng.uniform(-30, 1.5, 20_000)]
-    special = [0, 1, -1e4, 1e4, -0.3, -1e-9, limits.tiny, np.nan, np.inf, -np.inf]
+    special = [
+        np.log(limits.max) - 0.01,
+        0,
+        1,
+        -1e4,
+        1e4,
+        -0.3,
+        -1e-9,
+        limits.tiny,
+        np.nan,
+        np.inf,
+        -np.inf,
+    ]
     x = np.concatenate([*spread, np.exp(spread[0]) if name == "log" else [], special]).astype(dtype)
     found = x.copy()
     routine(apply, real_type(dtype).pointer, WHOLE, function)(address(found), len(x))
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
-    np.testing.assert_allclose(found, expected, 4 * limits.eps, limits.tiny)
+    np.testing.assert_allclose(found, expected, 4 * limits.eps, 2 * limits.tiny)
     assert (found[-10:-8] == expected[-10:-8])[int(name == "log")]

@@ -41,19 +41,20 @@ def _same_bits(x: Any, kind: Type) -> Any:
     return emit(kind, f"bitcast {x} to {kind}")
 
 
-def _within(x: Any, reach: float) -> Any:
-    return select(x > reach, reach, select(x < -reach, -reach, x))
+def _within(x: Any, low: float, high: float) -> Any:
+    x = select(x < low, low, x)
+    return select(x > high, high, x)
 
 
-def _rounded(x: Any, factor: float) -> tuple[Any, Any]:
-    """Return the whole number n that is nearest to a product, and 2^n.
+def _rounded(x: Any, factor: float, less: int = 0) -> tuple[Any, Any]:
+    """Return the whole number n that is nearest to a product, and 2^(n - less).
 
     Adding a large number rounds it, and leaves the exponent in the last bits.
     """
     bits, digits, bias = _format(x)
-    shifted = _fma(x, factor, 1.5 * 2**digits + bias)
+    shifted = _fma(x, factor, 1.5 * 2**digits + bias - less)
     scale = _same_bits(_same_bits(shifted, bits) << bits(digits), x.type)
-    return _fma(shifted, 1, -1.5 * 2**digits - bias), scale
+    return _fma(shifted, 1, -1.5 * 2**digits - bias + less), scale
 
 
 def _polynomial(x: Any, terms: list[Any]) -> Any:
@@ -67,15 +68,14 @@ def _polynomial(x: Any, terms: list[Any]) -> Any:
 
 def _exponential(x: Any) -> tuple[Any, Any]:
     """Return exp(x), and what is exp(x) - 1 while |x| < log(2) / 2."""
-    reach, order = (750, 13) if x.type == DOUBLE else (110, 7)
-    whole, _ = _rounded(x := _within(x, reach), 1 / math.log(2))
+    order, bias = 13 if x.type == DOUBLE else 7, _format(x)[2]
+    # Just beyond these the result underflows and overflows. Half of 2^n still fits at both.
+    x = _within(x, (1 - bias) * math.log(2), (bias + 1.25) * math.log(2))
+    whole, half = _rounded(x, 1 / math.log(2), less=1)
     rest = _fma(whole, -_LOG2_LOW, _fma(whole, -_LOG2_HIGH, x))
     series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, order + 1)])
     excess = _fma(series, rest * rest, rest)
-    # In two factors, so that the result can overflow or underflow by itself.
-    half, first = _rounded(whole, 0.5)
-    _, second = _rounded(_fma(half, -1, whole), 1)
-    return _fma(_fma(excess, first, first), second, -0.0), excess
+    return _fma(_fma(excess, half, half), 2, -0.0), excess
 
 
 def exp(x: Any) -> Any:
@@ -122,7 +122,7 @@ def _sine(x: Any, quarter_turns: int) -> Any:
     high = float(real(math.pi / 2))
     rest = _fma(turns, high - math.pi / 2 - _QUARTER_TURN_LOW, _fma(turns, -high, x))
     # Where neighbouring numbers are turns apart, the result means nothing but stays bounded.
-    square = (rest := _within(rest, 1)) * rest
+    square = (rest := _within(rest, -1, 1)) * rest
     terms = [(-1) ** (n // 2) / math.factorial(n) for n in range(order + 1)]
     sine = _fma(_polynomial(square, terms[3::2]), square * rest, rest)
     cosine = _fma(_polynomial(square, terms[2::2]), square, 1)

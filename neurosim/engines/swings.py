@@ -142,7 +142,7 @@ class Watch:
         visits = task.steps * len(task.presentations.stimuli)
         visits *= sum(60 + math.prod(task.circuit.extent(name)) for name in states)
         sparsest = max(64, 1 << (task.steps // 64).bit_length())
-        spacing = min(WINDOW << (visits // BUDGET).bit_length(), sparsest)
+        spacing = min(WINDOW << 2 * (visits // BUDGET).bit_length(), sparsest)
         table = [len(states), task.steps, spacing, address(self.held[0])]
         for name, slope in states.items():
             rows, size = arrays[name].shape

@@ -49,6 +49,24 @@ def principal_components(values: Array, most: int | None) -> tuple[Array, Array]
     return left * strengths, basis
 
 
+class _Logistic:
+    """The logistic density for Picard, with fewer passes and logarithms than its own `Tanh`."""
+
+    def log_lik(self, source: Array) -> float:
+        """Return the mean, which is all that Picard uses. One logarithm serves many factors."""
+        sizes = np.abs(source)
+        products = np.multiply.reduceat(1 + np.exp(-sizes), np.arange(0, len(source), 512))
+        return float((sizes.sum() + 2 * np.log(products).sum()) / len(source))
+
+    def score_and_der(self, sources: Array) -> tuple[Array, Array]:
+        """Return tanh(u / 2) and its slope."""
+        scores, slopes = np.empty_like(sources), np.empty_like(sources)
+        for source, score, slope in zip(sources, scores, slopes, strict=True):
+            np.subtract(1, 2 / (1 + np.exp(np.minimum(source, 100))), out=score)
+            np.subtract(0.5, 0.5 * score * score, out=slope)
+        return scores, slopes
+
+
 def independent_components(
     values: Array, most: int | None, tolerance: float
 ) -> tuple[Array, Array]:
@@ -57,7 +75,6 @@ def independent_components(
     Rows of W are in order of their norm, largest first, and A is W's inverse.
     """
     from picard import picard
-    from picard.densities import Tanh
 
     left, strengths, right = _decomposed(values - values.mean(axis=1, keepdims=True), most)
     spreads = strengths / np.sqrt(values.shape[1])
@@ -66,10 +83,9 @@ def independent_components(
     sphered = 2 * np.sqrt(values.shape[1]) * turn @ right
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Picard did not converge")
-        # The score tanh(u / 2) is that of the logistic density.
         _, unmixing, sources, iterations = picard(
             sphered,
-            fun=Tanh({"alpha": 0.5}),
+            fun=_Logistic(),
             ortho=False,
             extended=False,
             whiten=False,
