@@ -4,7 +4,7 @@ The names here are the public API, for users and for plugins alike.
 """
 
 from neurosim.api import compare, export, load_stimuli, read, report, run, validate
-from neurosim.arrays import Array, Shape, as_picture, read_array, read_arrays, read_matrix
+from neurosim.arrays import Array, Shape, as_picture
 from neurosim.circuit.operators import Convolution, Dense, LowRank, OneToOne, Operator, Sparse
 from neurosim.errors import (
     InputError,
@@ -15,9 +15,9 @@ from neurosim.errors import (
     describe_shape,
     suggest,
 )
-from neurosim.formula import Formula
-from neurosim.hooks import hookimpl, register
-from neurosim.kinds import (
+from neurosim.extending.formula import Formula
+from neurosim.extending.hooks import hookimpl, register
+from neurosim.extending.kinds import (
     Activity,
     Animation,
     Bound,
@@ -30,13 +30,16 @@ from neurosim.kinds import (
     Source,
     Weights,
 )
-from neurosim.memory import reserve
+from neurosim.reading.arrays import read_array, read_arrays, read_matrix
+from neurosim.reading.texts import read_text
+from neurosim.resources.memory import reserve
+from neurosim.resources.sharing import shared
+from neurosim.resources.threads import in_parallel
 from neurosim.results.collection import Results, over_folds
 from neurosim.results.folder import load
 from neurosim.results.weights import load_weights
 from neurosim.running.flow import Flow
 from neurosim.running.recordings import Recordings, per_stimulus, unit_dimensions
-from neurosim.sharing import shared
 from neurosim.simulation import Simulation
 from neurosim.spec.fields import (
     ConditionName,
@@ -53,8 +56,6 @@ from neurosim.spec.ranges import Values
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.images import read_images, resize_image, resize_images
 from neurosim.stimuli.selection import matching, spaced
-from neurosim.texts import read_text
-from neurosim.threads import in_parallel
 
 __all__ = [
     "Activity",

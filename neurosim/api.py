@@ -12,8 +12,9 @@ import numpy as np
 
 from neurosim.arrays import Array
 from neurosim.errors import Location, SimulationError
-from neurosim.hooks import PluginsArgument, using
-from neurosim.memory import spilling_to, trimming
+from neurosim.extending.hooks import PluginsArgument, using
+from neurosim.resources.memory import spilling_to, trimming
+from neurosim.resources.sharing import sharing
 from neurosim.results.claiming import claimed, fresh
 from neurosim.results.collection import Results
 from neurosim.results.files import writing
@@ -21,7 +22,6 @@ from neurosim.results.folder import STIMULI_FILE, load, save
 from neurosim.results.report import figure_files, write_report
 from neurosim.results.weights import saved_points
 from neurosim.running.failures import check_step
-from neurosim.sharing import sharing
 from neurosim.spec import fields
 from neurosim.spec.data import Data
 from neurosim.spec.document import dump

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
 from neurosim.spec.loading import load_study
 
 

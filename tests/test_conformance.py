@@ -9,7 +9,7 @@ from shipped import first_uses
 
 import neurosim
 from neurosim import testing
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
 from neurosim.testing import Case
 
 RANDOM = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from shipped import first_uses
 
 import neurosim
 from neurosim import testing
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
 from neurosim.results import drawing
 from neurosim.running import point
 from neurosim.spec.loading import load_study

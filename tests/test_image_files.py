@@ -236,7 +236,7 @@ def test_a_mask_of_sixteen_bits_is_not_clipped(tmp_path):
 
 
 def test_a_set_that_cannot_fit_is_refused_at_its_first_picture(tmp_path, monkeypatch):
-    monkeypatch.setattr("neurosim.memory.memory_limit", lambda: 1e9)
+    monkeypatch.setattr("neurosim.resources.memory.memory_limit", lambda: 1e9)
     Image.new("L", (1000, 1000)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match=r"500 stimuli of 1000 × 1000 would need 4.0 GB.*resize"):
         read_images([tmp_path / "a.png"] * 500)

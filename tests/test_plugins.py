@@ -11,8 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import neurosim
-from neurosim import InputError, SimulationError, Stimuli, catalogue
-from neurosim.hooks import registry
+from neurosim import InputError, SimulationError, Stimuli
+from neurosim.extending import catalogue
+from neurosim.extending.hooks import registry
 from neurosim.spec.document import read
 from neurosim.spec.schema import json_schema
 

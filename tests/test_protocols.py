@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import neurosim
-from neurosim import InputError, Stimuli, memory
+from neurosim import InputError, Stimuli
+from neurosim.resources import memory
 
 
 def counting(phases, delay=0, **top):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import neurosim
-from neurosim import Source, Stimuli, sharing
+from neurosim import Source, Stimuli
+from neurosim.resources import sharing
 
 
 @pytest.fixture

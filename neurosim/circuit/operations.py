@@ -16,7 +16,7 @@ from neurosim.arrays import Shape
 from neurosim.circuit.operators import Operator, Sparse
 from neurosim.equations.calculus import substituted
 from neurosim.equations.tree import Expression, Symbol, symbols
-from neurosim.kinds import Bound, Layer, Rule
+from neurosim.extending.kinds import Bound, Layer, Rule
 from neurosim.spec.origin import Origin
 
 STIMULUS = "#stimulus"

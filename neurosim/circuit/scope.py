@@ -26,9 +26,9 @@ from neurosim.equations.parser import EquationError, parse_equations, parse_expr
 from neurosim.equations.primitives import CONSTANTS, PRIMITIVES, REDUCTIONS, calculate
 from neurosim.equations.tree import Call, Equation, Expression, Number, Symbol
 from neurosim.errors import InputError, suggest
-from neurosim.hooks import registry
-from neurosim.kinds import Function
-from neurosim.sharing import shared
+from neurosim.extending.hooks import registry
+from neurosim.extending.kinds import Function
+from neurosim.resources.sharing import shared
 from neurosim.spec.fields import existing_path, is_array
 from neurosim.spec.origin import Origin
 from neurosim.spec.parameters import without_dollars

@@ -11,9 +11,9 @@ from neurosim.arrays import Shape
 from neurosim.circuit.operations import owner_of
 from neurosim.circuit.operators import Operator
 from neurosim.errors import InputError, describe_shape, suggest
-from neurosim.kinds import Weights
+from neurosim.extending.kinds import Weights
+from neurosim.resources.sharing import shared
 from neurosim.seeding import random_stream
-from neurosim.sharing import shared
 from neurosim.spec.model import Model
 from neurosim.spec.origin import Origin
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from neurosim.arrays import Array, Shape, file_name, read_array
+from neurosim.arrays import Array, Shape
 from neurosim.errors import InputError, describe_shape
-from neurosim.memory import reserve
+from neurosim.reading.arrays import file_name, read_array
+from neurosim.resources.memory import reserve
 from neurosim.seeding import random_stream
 
 

@@ -10,12 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
-from neurosim import api, catalogue
+from neurosim import api
 from neurosim.cli import display, listing, scaffolding, survey
 from neurosim.errors import InputError, Location, NeurosimError
-from neurosim.hooks import using
-from neurosim.plugin_code import authors_traceback
-from neurosim.profiling import profiling
+from neurosim.extending import catalogue
+from neurosim.extending.hooks import using
+from neurosim.extending.plugin_code import authors_traceback
+from neurosim.resources.profiling import profiling
 from neurosim.results.claiming import fresh, unused_path
 from neurosim.results.files import writing
 from neurosim.results.overlay import draw_overlay

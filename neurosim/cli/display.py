@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from neurosim.errors import InputError, printable
-from neurosim.memory import describe_bytes
-from neurosim.profiling import Profile
+from neurosim.resources.memory import describe_bytes
+from neurosim.resources.profiling import Profile
 from neurosim.results.claiming import UNFINISHED
 from neurosim.results.collection import FAILURES, Results
 from neurosim.results.points import PointStore

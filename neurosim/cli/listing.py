@@ -6,10 +6,10 @@ import re
 from importlib.metadata import distribution
 from pathlib import Path
 
-from neurosim import catalogue
 from neurosim.cli.display import console, say, table
 from neurosim.errors import InputError, suggest
-from neurosim.hooks import Shelf, registry
+from neurosim.extending import catalogue
+from neurosim.extending.hooks import Shelf, registry
 from neurosim.spec.document import one_line, read
 from neurosim.spec.limits import Tally
 from neurosim.spec.parts import inline_models, parameter_tables

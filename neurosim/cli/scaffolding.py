@@ -9,13 +9,13 @@ from pathlib import Path
 from string import Template
 
 from neurosim.errors import InputError, Location
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
+from neurosim.reading.texts import read_text
 from neurosim.results.claiming import fresh
 from neurosim.results.files import writing
 from neurosim.spec.document import read
 from neurosim.spec.parts import conditions_of, find_file
 from neurosim.spec.values import Text
-from neurosim.texts import read_text
 
 # Where each template goes in the package.
 _PLUGIN = {

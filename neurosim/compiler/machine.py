@@ -15,8 +15,8 @@ import llvmlite
 from llvmlite import binding as llvm
 
 from neurosim.compiler.values import Listing, Type, Value, listing
-from neurosim.memory import cache_folder
-from neurosim.profiling import stage
+from neurosim.resources.memory import cache_folder
+from neurosim.resources.profiling import stage
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from neurosim.engines.task import Outcome, Task
-from neurosim.profiling import stage
+from neurosim.resources.profiling import stage
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.circuit.operations import Circuit, Memory, Send
 from neurosim.circuit.schedule import Schedule
-from neurosim.memory import allocate
+from neurosim.resources.memory import allocate
 from neurosim.stimuli.selection import Presentations
 
 # A state beyond this has diverged. It is within the range of single precision.

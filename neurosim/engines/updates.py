@@ -14,9 +14,9 @@ from neurosim.circuit.operations import Learner
 from neurosim.circuit.operators import Dense, OneToOne, Operator, Plastic, Sparse
 from neurosim.engines.task import LIMIT, Divergence
 from neurosim.errors import SimulationError, describe_shape
-from neurosim.formula import Formula
-from neurosim.kinds import Bound, Rule
-from neurosim.memory import reserve
+from neurosim.extending.formula import Formula
+from neurosim.extending.kinds import Bound, Rule
+from neurosim.resources.memory import reserve
 
 
 def _bounded(bounds: Sequence[Bound], weights: Plastic, new: Array) -> Array:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from neurosim.kinds import Animation
+from neurosim.extending.kinds import Animation
 from neurosim.results.collection import Results, first_finished
 from neurosim.results.tables import write_table
 from neurosim.spec.experiment import FigureSpec, Panel

@@ -14,9 +14,10 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from neurosim.arrays import files_from_memory
 from neurosim.errors import InputError, printable
-from neurosim.profiling import stage
+from neurosim.reading.arrays import files_from_memory
+from neurosim.reading.texts import read_text
+from neurosim.resources.profiling import stage
 from neurosim.results.claiming import UNFINISHED
 from neurosim.results.collection import Claim, Headline, Results
 from neurosim.results.files import write_json, writing
@@ -24,7 +25,6 @@ from neurosim.results.netcdf import read_arrays, write_arrays
 from neurosim.results.points import POINTS, WEIGHTS
 from neurosim.results.tables import write_failures, write_readouts
 from neurosim.stimuli.collection import Stimuli
-from neurosim.texts import read_text
 
 FORMAT = 2
 STIMULI_FILE = "stimuli.npz"

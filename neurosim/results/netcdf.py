@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from neurosim import memory
 from neurosim.errors import UNPRINTABLE
+from neurosim.resources import memory
 
 if TYPE_CHECKING:
     from xarray import DataArray, Variable

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.memory import LARGE, blocks, mapped
+from neurosim.resources.memory import LARGE, blocks, mapped
 from neurosim.results.files import atomically, writing
 from neurosim.results.stacking import Labelled, Plain
 from neurosim.results.weights import Learned, save_learned

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from neurosim.hooks import registry
-from neurosim.kinds import Figure
+from neurosim.extending.hooks import registry
+from neurosim.extending.kinds import Figure
 from neurosim.results.collection import Results, first_finished
 from neurosim.spec.document import parse_mapping
 from neurosim.spec.experiment import Presentation

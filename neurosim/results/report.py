@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from neurosim.errors import NeurosimError, describe_shape
-from neurosim.memory import trimming
-from neurosim.plugin_code import authors_traceback
-from neurosim.profiling import stage
+from neurosim.extending.plugin_code import authors_traceback
+from neurosim.resources.memory import trimming
+from neurosim.resources.profiling import stage
 from neurosim.results.collection import Results
 from neurosim.results.diagram import Diagram, lay_out
 from neurosim.results.drawing import SUFFIXES, draw_figure

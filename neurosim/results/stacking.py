@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.memory import allocate, blocks, copy_into
-from neurosim.profiling import stage
+from neurosim.resources.memory import allocate, blocks, copy_into
+from neurosim.resources.profiling import stage
 
 if TYPE_CHECKING:
     from xarray import DataArray

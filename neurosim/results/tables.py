@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurosim.arrays import Array
-from neurosim.memory import blocks, trimming
+from neurosim.resources.memory import blocks, trimming
 from neurosim.results.collection import FAILURES, Results
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ import numpy as np
 from neurosim.circuit.operations import Memory
 from neurosim.circuit.operators import Convolution, Dense, LowRank, OneToOne, Operator, Sparse
 from neurosim.errors import InputError, suggest
+from neurosim.resources.sharing import digest, shared
 from neurosim.results.files import atomically, write_json
-from neurosim.sharing import digest, shared
 
 _FORMS = {form.__name__: form for form in (Convolution, Dense, LowRank, OneToOne, Sparse)}
 

@@ -11,9 +11,9 @@ import numpy as np
 from neurosim.arrays import Array
 from neurosim.circuit.operations import STIMULUS, Memory, Transform, reads
 from neurosim.engines.batch import compute
+from neurosim.resources.sharing import fingerprint, recall, remember
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
-from neurosim.sharing import fingerprint, recall, remember
 
 
 def _rows(images: Array, shown: Array, dtype: np.dtype[Any]) -> Array:

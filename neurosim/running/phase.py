@@ -16,16 +16,16 @@ from neurosim.engines.batch import compute
 from neurosim.engines.task import Divergence, Outcome, Tap, Task
 from neurosim.engines.updates import bounded_fit
 from neurosim.errors import InputError, Location, describe_shape
-from neurosim.kinds import Activity, Rule
-from neurosim.memory import LARGE, blocks
-from neurosim.profiling import stage
+from neurosim.extending.kinds import Activity, Rule
+from neurosim.resources.memory import LARGE, blocks
+from neurosim.resources.profiling import stage
+from neurosim.resources.sharing import shared_as
 from neurosim.running.carrying import States, sequence_ends
 from neurosim.running.failures import check_step, check_swings, diverged, undefined
 from neurosim.running.front import front_end
 from neurosim.running.plan import Plan
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream, stream_key
-from neurosim.sharing import shared_as
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.selection import Presentations, present, sequences_of
 

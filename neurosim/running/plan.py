@@ -16,10 +16,10 @@ from neurosim.circuit.probes import probe_name
 from neurosim.circuit.schedule import Schedule, make_schedule
 from neurosim.engines.task import Tap
 from neurosim.errors import InputError, suggest
-from neurosim.kinds import Rule
-from neurosim.memory import reserve
+from neurosim.extending.kinds import Rule
+from neurosim.resources.memory import reserve
+from neurosim.resources.sharing import fingerprint
 from neurosim.running.records import Kept, Records
-from neurosim.sharing import fingerprint
 from neurosim.spec.experiment import Experiment, Phase
 from neurosim.spec.fields import whole_steps
 from neurosim.spec.origin import Origin

@@ -10,8 +10,8 @@ import numpy as np
 
 from neurosim.circuit.operations import Memory
 from neurosim.errors import InputError, NothingToMeasure, SimulationError, describe_shape
-from neurosim.kinds import Readout
-from neurosim.profiling import stage
+from neurosim.extending.kinds import Readout
+from neurosim.resources.profiling import stage
 from neurosim.results.points import PointResult
 from neurosim.results.stacking import Labelled, Plain
 from neurosim.results.weights import Learned

@@ -8,7 +8,7 @@ from dataclasses import replace
 from neurosim.circuit.operations import DT, Circuit
 from neurosim.circuit.protocol import Protocol, Span
 from neurosim.errors import suggest
-from neurosim.sharing import fingerprint
+from neurosim.resources.sharing import fingerprint
 from neurosim.spec.fields import whole_steps
 from neurosim.spec.origin import Origin
 from neurosim.spec.protocol import Changes

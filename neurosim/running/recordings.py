@@ -11,7 +11,8 @@ from neurosim.arrays import Array, Shape
 from neurosim.circuit.operations import Circuit, Memory, owner_of
 from neurosim.circuit.operators import Dense, Operator
 from neurosim.errors import InputError, describe_shape, suggest
-from neurosim.memory import allocate, writable
+from neurosim.resources.memory import allocate, writable
+from neurosim.resources.sharing import shared
 from neurosim.results.collection import LEADING, Arrays
 from neurosim.running.flow import Flow, Instant
 from neurosim.running.phase import PhaseResult
@@ -19,7 +20,6 @@ from neurosim.running.plan import Plan
 from neurosim.running.records import Kept, synapses_of
 from neurosim.running.setup import Setup
 from neurosim.seeding import random_stream
-from neurosim.sharing import shared
 from neurosim.spec.experiment import ReadoutSpec
 from neurosim.spec.fields import references
 from neurosim.stimuli.collection import Stimuli

@@ -13,7 +13,7 @@ from neurosim.circuit.operations import Circuit, owner_of
 from neurosim.circuit.operators import Dense, OneToOne, Operator, Sparse
 from neurosim.engines.task import Tap
 from neurosim.errors import InputError, describe_shape, suggest
-from neurosim.memory import LARGE, describe_bytes, disk_room, reserve
+from neurosim.resources.memory import LARGE, describe_bytes, disk_room, reserve
 from neurosim.spec.experiment import Phase, Record, Units
 from neurosim.spec.fields import whole_steps
 from neurosim.spec.origin import Origin

@@ -13,11 +13,11 @@ from neurosim.circuit.operations import Circuit
 from neurosim.circuit.protocol import Protocol
 from neurosim.circuit.shapes import blank_shape
 from neurosim.engines import ENGINES, Engine
-from neurosim.profiling import stage
+from neurosim.resources.profiling import stage
+from neurosim.resources.sharing import hold, settled
 from neurosim.results.weights import Learned, load_learned
 from neurosim.running.plan import Plan, check_plans, dtype_of, plan_phase
 from neurosim.running.protocols import phase_circuit
-from neurosim.sharing import hold, settled
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.study import Point, Variant
 from neurosim.stimuli.collection import Stimuli

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, InstanceOf, PositiveInt, model_validator
 
 from neurosim.errors import SettingError
-from neurosim.kinds import Source
+from neurosim.extending.kinds import Source
 from neurosim.spec.fields import ExistingPath, Several, Size, Spec
 from neurosim.spec.slots import Slot
 

@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 
 from neurosim.errors import InputError, Location
+from neurosim.reading.texts import read_text
 from neurosim.spec.limits import MAX_BYTES, TOO_DEEP, Tally
 from neurosim.spec.values import Text, Tree, adopt, checked_text
-from neurosim.texts import read_text
 
 # `010` stays text, since it is more often a label than ten; `on` and `no` are names.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30}(_[0-9]{3}){0,10})")

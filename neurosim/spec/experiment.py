@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from neurosim.errors import InputError, SettingError
-from neurosim.kinds import Figure, Readout
+from neurosim.extending.kinds import Figure, Readout
 from neurosim.spec.data import Data, Part, Selection
 from neurosim.spec.fields import (
     ConditionName,

@@ -25,9 +25,10 @@ from pydantic import (
     model_validator,
 )
 
-from neurosim.arrays import ARRAY_SUFFIXES, Shape, as_file
+from neurosim.arrays import Shape
 from neurosim.equations.parser import MILLISECONDS, NAME, NUMBER
 from neurosim.errors import InputError, SettingError, suggest
+from neurosim.reading.arrays import ARRAY_SUFFIXES, as_file
 from neurosim.spec.limits import MAX_COUNT, MAX_LAYER_AXES, MAX_TITLE_BYTES
 from neurosim.spec.origin import Origin
 from neurosim.spec.values import Text

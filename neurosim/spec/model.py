@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, InstanceOf, model_validator
 
 from neurosim.arrays import Shape
 from neurosim.errors import InputError, SettingError
-from neurosim.kinds import Bound, Layer, Rule, Weights
+from neurosim.extending.kinds import Bound, Layer, Rule, Weights
 from neurosim.spec.fields import (
     Delay,
     ExistingPath,

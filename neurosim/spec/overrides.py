@@ -6,8 +6,8 @@ import os
 from typing import Any
 
 from neurosim.errors import InputError, Location, suggest
-from neurosim.hooks import registry
-from neurosim.kinds import Source
+from neurosim.extending.hooks import registry
+from neurosim.extending.kinds import Source
 from neurosim.spec.data import Data
 from neurosim.spec.experiment import Experiment
 from neurosim.spec.limits import MAX_DEPTH, Tally

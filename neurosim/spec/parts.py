@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from neurosim.errors import InputError, suggest
-from neurosim.hooks import Shelf, registry
+from neurosim.extending.hooks import Shelf, registry
 from neurosim.spec.document import read
 from neurosim.spec.limits import Tally
 from neurosim.spec.values import Text, Tree

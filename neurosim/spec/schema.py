@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BeforeValidator
 
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
 from neurosim.spec.experiment import Experiment, FigureSpec, Panel
 from neurosim.spec.fields import Spec, meanings
 from neurosim.spec.model import Model, WeightsSpec

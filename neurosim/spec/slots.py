@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from neurosim.errors import InputError, SettingError, suggest
-from neurosim.hooks import registry
-from neurosim.kinds import Plugin
+from neurosim.extending.hooks import registry
+from neurosim.extending.kinds import Plugin
 from neurosim.spec.fields import Spec, refuse_unknown
 
 

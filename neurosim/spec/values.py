@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.arrays import as_file
 from neurosim.errors import UNPRINTABLE, InputError, Location
+from neurosim.reading.arrays import as_file
 from neurosim.spec.limits import Tally
 
 # A longer array from Python becomes a file.

@@ -11,9 +11,9 @@ import numpy as np
 
 from neurosim.arrays import Array, Shape
 from neurosim.errors import InputError, describe_shape
-from neurosim.memory import reserve
+from neurosim.resources.memory import reserve
+from neurosim.resources.threads import cores, thread_pool
 from neurosim.stimuli.decoding import MAX_PIXELS, Decoded, decode
-from neurosim.threads import cores, thread_pool
 
 # ITU-R BT.601, in thousandths: whole numbers keep a grey pixel's exact level.
 _LUMA = np.array([299, 587, 114], np.float32)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurosim.arrays import ARRAY_SUFFIXES, Array, Shape, read_array
+from neurosim.arrays import Array, Shape
 from neurosim.errors import InputError, describe_shape
+from neurosim.reading.arrays import ARRAY_SUFFIXES, read_array
 from neurosim.stimuli.collection import Stimuli
 from neurosim.stimuli.images import read_images
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from neurosim.sharing import shared
+from neurosim.resources.sharing import shared
 from neurosim.spec.data import Data
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.collection import Stimuli

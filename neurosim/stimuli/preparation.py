@@ -8,8 +8,8 @@ import numpy as np
 
 from neurosim.arrays import Array, Shape
 from neurosim.errors import InputError
+from neurosim.resources.sharing import shared
 from neurosim.seeding import random_stream
-from neurosim.sharing import shared
 from neurosim.spec.data import Data, Mirror, Split
 from neurosim.spec.origin import Origin
 from neurosim.stimuli.alignment import InPieces, aligned, aligned_in_pieces

@@ -10,8 +10,8 @@ from typing import Any
 
 from neurosim.circuit.operations import Circuit, Define, Send, owner_of
 from neurosim.equations.tree import Symbol
+from neurosim.resources.sharing import digest
 from neurosim.running.setup import Setup
-from neurosim.sharing import digest
 from neurosim.spec.study import Study
 
 _PACKAGES = ("neurosim-circuits", "llvmlite", "numpy", "scipy", "xarray")

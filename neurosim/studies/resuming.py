@@ -13,15 +13,15 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from neurosim.arrays import is_from_memory
 from neurosim.errors import InputError
-from neurosim.hooks import registry
-from neurosim.plugin_code import code_digest
+from neurosim.extending.hooks import registry
+from neurosim.extending.plugin_code import code_digest
+from neurosim.reading.arrays import is_from_memory
+from neurosim.resources.sharing import digest
 from neurosim.results.claiming import REPLACE, UNFINISHED, numbered_paths, unused_path
 from neurosim.results.files import write_json, writing
 from neurosim.results.folder import study_in
 from neurosim.results.points import POINTS, WEIGHTS, PointStore
-from neurosim.sharing import digest
 from neurosim.spec.loading import words_in
 from neurosim.spec.study import PRESENTATION, Study
 from neurosim.spec.values import Text, leaves

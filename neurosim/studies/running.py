@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from neurosim.errors import InputError, Location, NeurosimError, SimulationError
-from neurosim.hooks import registry
+from neurosim.extending.hooks import registry
+from neurosim.resources.threads import cores, one_thread
 from neurosim.results.collection import FAILURES, Results
 from neurosim.results.points import POINTS, PointResult, PointStore
 from neurosim.results.stacking import Labelled, Place, Plain, stack
@@ -35,7 +36,6 @@ from neurosim.studies.resuming import discard_points, open_store
 from neurosim.studies.summary import Summary
 from neurosim.studies.table import Entry, Points
 from neurosim.studies.workers import Done, Job, on_processes, pack
-from neurosim.threads import cores, one_thread
 
 if TYPE_CHECKING:
     from xarray import DataArray

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neurosim.resources.sharing import digest
 from neurosim.results.stacking import Place, Plain, Table
 from neurosim.running.references import check_readouts, conditions_in
 from neurosim.running.setup import Setup, set_up
-from neurosim.sharing import digest
 from neurosim.spec.study import NO_FOLD, Point, Study, Variant
 from neurosim.spec.sweep import refuse_many_points
 from neurosim.stimuli.collection import Stimuli

@@ -15,19 +15,19 @@ from pathlib import Path
 from typing import Any
 
 from neurosim.errors import InputError, NeurosimError, SimulationError
-from neurosim.hooks import added_plugins, using
-from neurosim.memory import trimming
-from neurosim.plugin_code import authors_traceback, through_plugin
+from neurosim.extending.hooks import added_plugins, using
+from neurosim.extending.plugin_code import authors_traceback, through_plugin
+from neurosim.resources.memory import trimming
+from neurosim.resources.sharing import sharing
+from neurosim.resources.threads import one_thread
 from neurosim.results.points import PointResult
 from neurosim.running.point import Progress, run_point
 from neurosim.running.setup import set_up
-from neurosim.sharing import sharing
 from neurosim.spec.study import Study
 from neurosim.spec.values import relocating
 from neurosim.stimuli.collection import Stimuli
 from neurosim.studies.resuming import input_files
 from neurosim.studies.table import Entry, Points
-from neurosim.threads import one_thread
 
 Done = tuple[Entry, PointResult]
 

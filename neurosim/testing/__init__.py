@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from neurosim.errors import InputError, Location
-from neurosim.formula import Formula
-from neurosim.kinds import Plugin
-from neurosim.sharing import digest
+from neurosim.extending.formula import Formula
+from neurosim.extending.kinds import Plugin
+from neurosim.resources.sharing import digest
 from neurosim.spec.document import dump, parse
 from neurosim.spec.fields import Spec, validate
 from neurosim.spec.origin import Origin

@@ -14,9 +14,9 @@ from neurosim import api
 from neurosim.arrays import Array, Shape
 from neurosim.circuit.operators import Operator
 from neurosim.errors import SimulationError
-from neurosim.formula import Formula
-from neurosim.hooks import registry, using
-from neurosim.kinds import (
+from neurosim.extending.formula import Formula
+from neurosim.extending.hooks import registry, using
+from neurosim.extending.kinds import (
     Activity,
     Bound,
     Figure,
@@ -28,10 +28,10 @@ from neurosim.kinds import (
     Source,
     Weights,
 )
+from neurosim.resources.sharing import digest
 from neurosim.results.collection import Results
 from neurosim.results.drawing import compose
 from neurosim.running.recordings import Recordings
-from neurosim.sharing import digest
 from neurosim.simulation import Simulation
 from neurosim.spec.experiment import FigureSpec, Panel
 from neurosim.stimuli.collection import Stimuli

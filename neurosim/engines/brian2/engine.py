@@ -16,7 +16,7 @@ from neurosim.engines.swings import Watch
 from neurosim.engines.task import LIMIT, Divergence, Outcome, Task
 from neurosim.engines.updates import apply_update
 from neurosim.errors import SimulationError
-from neurosim.memory import allocate
+from neurosim.resources.memory import allocate
 
 
 @contextmanager

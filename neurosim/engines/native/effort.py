@@ -10,7 +10,7 @@ from neurosim.engines.native import channels, team
 from neurosim.engines.native.worker import MAX_ROWS
 from neurosim.engines.task import Task
 from neurosim.equations.tree import Call, walk
-from neurosim.threads import cores
+from neurosim.resources.threads import cores
 
 # Below this much in a whole phase, threads cost more than they save.
 THREAD_WORK = 20_000_000

@@ -17,7 +17,7 @@ from neurosim.engines.native.kernel import Kernel, generate
 from neurosim.engines.native.worker import Common, Worker
 from neurosim.engines.task import Outcome, Task
 from neurosim.engines.updates import apply_update
-from neurosim.threads import cores
+from neurosim.resources.threads import cores
 
 # Multiplications between returns to Python, for Ctrl-C, progress and the choice of a path.
 SLICE_WORK = 200_000_000

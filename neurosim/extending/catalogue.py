@@ -7,10 +7,10 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from neurosim.formula import Formula
-from neurosim.hooks import registry
-from neurosim.kinds import CATEGORIES, Plugin, Readout
-from neurosim.plugin_code import origin_of
+from neurosim.extending.formula import Formula
+from neurosim.extending.hooks import registry
+from neurosim.extending.kinds import CATEGORIES, Plugin, Readout
+from neurosim.extending.plugin_code import origin_of
 from neurosim.spec.fields import meanings
 
 _BORROWED = [["of", "required", "The other connection."]]

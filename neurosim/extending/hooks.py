@@ -15,9 +15,9 @@ from typing import Any, Literal, TypeVar, cast
 import pluggy
 
 from neurosim.errors import InputError, suggest
-from neurosim.kinds import CATEGORIES, Plugin
-from neurosim.plugin_code import FILE_MODULES, import_failure, origin_of
-from neurosim.sharing import digest
+from neurosim.extending.kinds import CATEGORIES, Plugin
+from neurosim.extending.plugin_code import FILE_MODULES, import_failure, origin_of
+from neurosim.resources.sharing import digest
 
 hookspec = pluggy.HookspecMarker("neurosim")
 hookimpl = pluggy.HookimplMarker("neurosim")

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from neurosim.errors import Location
-from neurosim.kinds import Plugin
-from neurosim.sharing import digest
+from neurosim.extending.kinds import Plugin
+from neurosim.resources.sharing import digest
 
 # The names of modules that are made from users' files start with this.
 FILE_MODULES = "neurosim_plugin_file"

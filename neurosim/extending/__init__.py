@@ -1,0 +1,1 @@
+"""What a plugin is, and finding and describing those that there are."""

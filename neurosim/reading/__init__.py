@@ -1,0 +1,1 @@
+"""Text, tables of numbers and arrays, from users' files."""
