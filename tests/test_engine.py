@@ -1,12 +1,16 @@
 """The native engine against the plain NumPy loop, on every path that it can take."""
 
+import subprocess
+import sys
+from functools import reduce
+
 import numpy as np
 import pytest
 from oracle import Oracle, assert_agrees
 from random_circuits import GROUPS, random_experiment
 
 from neurosim import SimulationError, Stimuli
-from neurosim.compiler.machine import routine
+from neurosim.compiler.machine import made_routine
 from neurosim.engines.native import channels, driver, engine, sending
 from neurosim.engines.native.worker import Worker
 
@@ -105,9 +109,9 @@ def test_parameters_and_sizes_need_no_new_kernel(run):
         "phases": {"go": {"steps": 2, "record": ["a.rate"]}},
     }
     run(spec)
-    compiled = routine.cache_info().misses
+    compiled = made_routine.cache_info().misses
     results = run(spec, overrides={"tau": 4, "units": 7, "dt": 2, "phases.go.steps": 3})
-    assert routine.cache_info().misses == compiled
+    assert made_routine.cache_info().misses == compiled
     np.testing.assert_allclose(results["go/a.rate"], np.full((1, 7), 2 * (1 - 0.5**3)))
 
 
@@ -152,3 +156,34 @@ def test_a_team_with_delays_noise_bounds_and_a_transpose(run, request, weights):
     alone = {name: array.values for name, array in run(spec, images).items()}
     request.getfixturevalue("teams")
     assert_agrees(run(spec, images), alone, 1e-12)
+
+
+def test_first_runs_on_several_threads_at_once():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+import neurosim
+
+def settled(gain):
+    layers = {"a": {"shape": 3, "equations": "drate/dt = (1 - rate + loop) / 5"}}
+    weights = {"kind": "constant", "value": gain / 3}
+    loop = {"from": "a", "to": "a.loop", "weights": weights}
+    model = {"layers": layers, "connections": {"c": loop}}
+    phases = {"go": {"steps": 99_999, "record": "a.rate"}}
+    results = neurosim.run({"model": model, "phases": phases})
+    return round(float(results["go/a.rate"].mean()) * (1 - gain), 9)
+
+assert list(ThreadPoolExecutor(6).map(settled, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6])) == [1] * 6
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_long_chain_of_definitions_for_each_synapse(run):
+    chain = "".join(f"h{n + 1} = h{n} * (1 - h{n})\n" for n in range(300))
+    rule = {"equations": f"h0 = pre * post / 2\n{chain}w <- w + h300"}
+    model = {
+        "layers": {"a": {"shape": 2, "equations": "rate <- 1 + 0 * loop"}},
+        "connections": {"c": {"from": "a", "to": "a.loop", "weights": "zeros", "rule": rule}},
+    }
+    phases = {"go": {"steps": 1, "learn": "c", "record": "c.weights"}}
+    expected = reduce(lambda h, _: h * (1 - h), range(300), 0.5)
+    np.testing.assert_allclose(run({"model": model, "phases": phases})["go/c.weights"], expected)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from neurosim.engines.native.cache import compile_kernel
 
 import neurosim
 from neurosim import InputError, Stimuli
 from neurosim.cli import display, scaffolding
+from neurosim.compiler.machine import made_routine
 from neurosim.results.claiming import unused_path
 from neurosim.spec.loading import load_study
 
@@ -154,7 +154,7 @@ def test_the_terminal_obeys_no_label(capsys):
 
 def test_no_name_is_in_a_kernel():
     neurosim.run(SPEC, TWO)
-    compiled = compile_kernel.cache_info().misses
+    compiled = made_routine.cache_info().misses
     text = json.dumps(SPEC).replace("gain", "__import__").replace("eye", "exec")
     assert neurosim.run(json.loads(text), TWO).summary["level"] == 2
-    assert compile_kernel.cache_info().misses == compiled
+    assert made_routine.cache_info().misses == compiled

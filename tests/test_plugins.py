@@ -170,16 +170,16 @@ def test_a_wrong_result_names_the_rule_and_the_step(run, returned, message):
 
 
 def test_a_rule_is_the_same_kernel_whoever_wrote_it(run):
-    from neurosim.compiler.machine import routine
+    from neurosim.compiler.machine import made_routine
 
     class Outsider(neurosim.Rule):
         eta: float = 0.01
         equations = "w <- w + eta * post * (pre - post * w)"
 
     run(learning("oja"), STIMULI)
-    compiled = routine.cache_info().misses
+    compiled = made_routine.cache_info().misses
     run(learning("outsider"), STIMULI, plugins=Outsider)
-    assert routine.cache_info().misses == compiled
+    assert made_routine.cache_info().misses == compiled
 
 
 def test_a_new_experiment_runs_on_its_own_copy_of_the_model(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -23,6 +24,7 @@ llvm.initialize_native_asmprinter()
 _PROCESSOR = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
 # Sixteen vectors of this size fit the registers of every processor that we are likely to meet.
 VECTOR_BYTES = 64 if "+avx512f" in _PROCESSOR["features"] else 32
+_making = threading.Lock()
 
 
 def _machine() -> Any:
@@ -86,6 +88,12 @@ class Routine:
 
 @cache
 @stage("compiling, or loading kernels")
+def made_routine(function: Callable[..., None], *arguments: Any) -> Routine:
+    return Routine(_cached(_instructions(function, arguments)))
+
+
 def routine(function: Callable[..., None], *arguments: Any) -> Routine:
     """Compile a function. An argument that is a `Type` is left open, and others are written in."""
-    return Routine(_cached(_instructions(function, arguments)))
+    # Only the cache keeps the code alive, so no thread may replace what another has made.
+    with _making:
+        return made_routine(function, *arguments)

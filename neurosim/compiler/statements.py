@@ -277,15 +277,10 @@ class _Call:
         listing.get().access = before
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return [*code.co_names, *(name for part in inner for name in _names(part))]
-
-
 @cache
 def _bytecode(node: ast.expr) -> tuple[CodeType, list[str]]:
-    code = compile(ast.Expression(node), "<compiled>", "eval")
-    return code, _names(code)
+    names = [part.id for part in ast.walk(node) if isinstance(part, ast.Name)]
+    return compile(ast.Expression(node), "<compiled>", "eval"), names
 
 
 def compiled(function: F) -> F:

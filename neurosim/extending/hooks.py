@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import entry_points
@@ -161,13 +162,15 @@ class Registry:
 
 
 _registries: list[Registry] = []
+_loading = threading.RLock()
 
 
 def registry() -> Registry:
-    if not _registries:
-        # Before it is filled, since a package may call `register` as it is imported.
-        _registries.append(Registry())
-        _registries[0].load_installed()
+    with _loading:
+        if not _registries:
+            # Before it is filled, since a package may call `register` as it is imported.
+            _registries.append(Registry())
+            _registries[0].load_installed()
     return _registries[0]
 
 

@@ -48,7 +48,7 @@ def run(task: Task) -> Outcome:
     def after_step(last: bool) -> None:
         nonlocal showings
         for name in [*task.schedule.states, *task.learning]:
-            if not (largest := np.abs(live[name]).max()) < LIMIT:
+            if not (largest := np.abs(live[name]).max(initial=0)) < LIMIT:
                 raise Divergence(name, float(largest), phase.stimulus, phase.age)
         watch.after_step(phase.taken, phase.stimulus, phase.age)
         for learner in learners:

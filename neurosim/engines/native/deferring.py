@@ -7,10 +7,10 @@ weights has the update done first.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from neurosim.circuit.operations import Define, owner_of, reads, variables_in
+from neurosim.circuit.operations import Define, owner_of, variables_in
 from neurosim.circuit.operators import Dense
 from neurosim.engines.native import driver
 from neurosim.engines.native.assigning import assign, flag
@@ -19,16 +19,6 @@ from neurosim.engines.task import Task
 
 # Fewer weights than this stay in the fastest caches anyway.
 MANY_WEIGHTS = 10_000
-
-
-def stored_inputs(printer: Printer, names: Iterable[str]) -> set[str]:
-    """Return what some variables come to, through the definitions that are never stored."""
-    found = set()
-    for name in names:
-        operation = printer.circuit.operations.get(name)
-        inlined = name not in printer.storage and isinstance(operation, Define)
-        found |= stored_inputs(printer, reads(operation)) if operation and inlined else {name}
-    return found
 
 
 @dataclass(frozen=True)
@@ -112,9 +102,9 @@ def deferrals(task: Task, printer: Printer) -> Iterator[Deferral]:
             continue
         own = [n for n in ruled if owner_of(n) == owner_of(weights) and len(circuit.axes[n]) == 2]
         changes = (name for n in own for name in variables_in(circuit.states[n].change))
-        inputs = stored_inputs(printer, changes) - set(own)
+        inputs = [name for name in printer.through_inlined(changes) if name not in own]
         # Noise for each synapse is drawn where it is used, and cannot be held.
-        if inputs <= printer.storage.keys():
-            changing = [n for n in sorted(inputs) if printer.storage[n] == "row" or n in ruled]
+        if all(n in printer.storage or isinstance(circuit.operations[n], Define) for n in inputs):
+            changing = [n for n in inputs if printer.storage.get(n) == "row" or n in ruled]
             pending = printer.entry(("special", ("pending", weights)))
             yield Deferral(printer, weights, tuple(own), Held(weights, tuple(changing), pending))

@@ -22,7 +22,7 @@ from neurosim.compiler.values import WHOLE
 from neurosim.engines.native import driver, helpers, sending, team
 from neurosim.engines.native.assigning import assign
 from neurosim.engines.native.channels import stages_of
-from neurosim.engines.native.deferring import deferrals, stored_inputs
+from neurosim.engines.native.deferring import deferrals
 from neurosim.engines.native.printing import Printer, Row, Slot, Storage, apply
 from neurosim.engines.native.products import padded
 from neurosim.engines.task import LIMIT, Task
@@ -201,7 +201,7 @@ class _Generator:
             with printer.block("else") if deferral else nullcontext():
                 self.send(names[0], operation)
             return
-        inputs = stored_inputs(printer, reads(operation))
+        inputs = set(printer.through_inlined(reads(operation)))
         for deferral in self.deferrals.values():
             if inputs.intersection(deferral.variables):
                 deferral.catch_up()

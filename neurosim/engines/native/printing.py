@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Literal, NamedTuple
@@ -16,6 +16,7 @@ from neurosim.circuit.operations import (
     Frame,
     Noise,
     Past,
+    reads,
     variables_in,
 )
 from neurosim.engines.native import driver
@@ -77,6 +78,7 @@ class Printer:
         self.depth = 1
         self.slots: dict[Slot, int] = {}
         self.numbers = count()
+        self.order = {name: place for place, name in enumerate(circuit.operations)}
 
     def line(self, text: str) -> None:
         self.lines.append("    " * self.depth + text)
@@ -102,6 +104,17 @@ class Printer:
 
     def entry(self, slot: Slot) -> str:
         return f"table[{self.index(slot)}]"
+
+    def through_inlined(self, names: Iterable[str]) -> list[str]:
+        """Return some variables, with all that is read by those of them that are never stored."""
+        found, operations = dict.fromkeys(names), self.circuit.operations
+        pending = list(found)
+        while pending:
+            if (name := pending.pop()) not in self.storage and name in operations:
+                fresh = [source for source in reads(operations[name]) if source not in found]
+                found |= dict.fromkeys(fresh)
+                pending += fresh
+        return sorted(found, key=lambda name: self.order.get(name, -1))
 
     def size(self, axis: str) -> str:
         return self.entry(("size", axis))
@@ -247,16 +260,10 @@ class Row:
 
     def load(self, axes: Axes, expressions: list[Expression]) -> None:
         """Read the variables with just these axes now, so that an inner loop need not."""
-        circuit = self.printer.circuit
-        for expression in expressions:
-            if isinstance(expression, Call):
-                self.load(axes, list(expression.arguments))
-            elif isinstance(expression, Symbol):
-                if circuit.axes.get(expression.name) == axes:
-                    self.value(expression)
-                elif expression.name not in self.printer.storage:
-                    operation = circuit.operations.get(expression.name)
-                    self.load(axes, [operation.expression] if isinstance(operation, Define) else [])
+        names = [name for expression in expressions for name in variables_in(expression)]
+        for name in self.printer.through_inlined(names):
+            if self.printer.circuit.axes.get(name) == axes:
+                self.value(Symbol(name))
 
     def value(self, expression: Expression) -> str:
         """Print what it takes to evaluate an expression, and return the name that holds it."""
@@ -272,6 +279,10 @@ class Row:
         printer = self.printer
         match expression:
             case Symbol(name) if name not in printer.storage:
+                # In order, since a long chain of definitions would be too deep to recurse through.
+                for earlier in printer.through_inlined([name])[:-1]:
+                    if earlier not in printer.storage and Symbol(earlier) not in self.values:
+                        self.values[Symbol(earlier)] = self.computed(earlier)
                 return self.computed(name)
             case Symbol(name) if not printer.circuit.axes[name]:
                 return self.hoist(self.element(name))
