@@ -12,7 +12,7 @@ from oracle import Oracle, assert_agrees
 from random_circuits import GROUPS, random_experiment
 
 from neurosim import SimulationError, Stimuli
-from neurosim.engines.native import channels, deferring, driver, synapses
+from neurosim.engines.native import channels, deferring, driver, kernel, synapses
 from neurosim.engines.native.worker import Worker
 
 ALONE_OR_IN_TEAM = pytest.mark.parametrize("in_team", [False, True], ids=["alone", "team"])
@@ -37,9 +37,10 @@ def defers(workers):
 )
 def test_updates_that_are_put_off_in_random_circuits(run, monkeypatch, workers, seed):
     monkeypatch.setattr(deferring, "MANY_WEIGHTS", 0)
+    monkeypatch.setattr(kernel, "PIECE_LINES", 150)
     spec, images = random_experiment(seed)
     assert_agrees(run(spec, Stimuli(images, {"group": GROUPS})), Oracle(spec, images).run(GROUPS))
-    assert defers(workers)
+    assert defers(workers) and any(len(worker.common.kernel.pieces) > 1 for worker in workers)
 
 
 def hebbian(rule="w <- w + 0.01 * post * (pre - post * w)", **phase):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -28,10 +28,11 @@ from neurosim.engines.native.products import padded
 from neurosim.engines.task import LIMIT, Task
 from neurosim.equations.tree import Expression, Symbol
 
+# The time to compile a function grows with the square of its length, so a long kernel is cut up.
+PIECE_LINES = 400
 _HEADER = """\
 def kernel(moment, rows, count, table, real, ZERO, ONE, LIMIT, ROUNDING):
-    reals, constants = real.pointer, doubles(table[{constants}])
-"""
+    reals, constants = real.pointer, doubles(table[{constants}])"""
 _NAMES = {
     "math": math,
     **vars(elementary),
@@ -56,15 +57,16 @@ def _parsed(source: str) -> Callable[..., None]:
 
 @dataclass(frozen=True)
 class Kernel:
-    source: str
+    # Functions, of which each calls the next.
+    pieces: Sequence[str]
     # What the kernel expects at each index of its table. A "number" is in the constants instead.
     slots: Sequence[Slot]
     storage: Mapping[str, Storage]
     # The moments at which it has work.
     moments: int
 
-    def compiled(self, dtype: np.dtype[Any]) -> Routine:
-        return routine(_parsed(self.source), WHOLE, integers, WHOLE, integers, dtype)
+    def compiled(self, piece: int, dtype: np.dtype[Any]) -> Routine:
+        return routine(_parsed(self.pieces[piece]), WHOLE, integers, WHOLE, integers, dtype)
 
 
 def _storage(task: Task) -> dict[str, Storage]:
@@ -83,6 +85,27 @@ class _Generator:
         self.task, self.circuit, self.schedule = task, task.circuit, task.schedule
         self.printer = Printer(task.circuit, _storage(task), in_team)
         self.deferrals = {found.weights: found for found in deferrals(task, self.printer)}
+        self.pieces: list[str] = []
+        self.used = 0
+
+    def start_piece(self) -> None:
+        printer = self.printer
+        printer.lines = [_HEADER.format(constants=printer.index(("special", "constants")))]
+        if printer.team:
+            for name in ("rank", "parts"):
+                printer.line(f"{name} = {printer.entry(('special', name))}")
+            printer.line(f"board = integers({printer.entry(('special', 'board'))})")
+            printer.line(f"meet, present = board[{team.MEET}], board[{team.PRESENT}]")
+
+    def at(self, moments: int) -> AbstractContextManager[None]:
+        printer = self.printer
+        if len(printer.lines) > PIECE_LINES:
+            following = printer.entry(("special", ("piece", len(self.pieces) + 1)))
+            printer.line(f"call({following}, moment, rows, count, table)")
+            self.pieces.append("\n".join(printer.lines))
+            self.start_piece()
+        self.used |= moments
+        return printer.block(f"if moment & {moments}")
 
     def fused(self) -> list[list[str]]:
         """Group the operations so that elementwise ones with the same axes share a loop."""
@@ -176,18 +199,20 @@ class _Generator:
                 with row.loop(axis, start, f"{start} + {size}"):
                     printer.line(f"{row.element(name)} = {total}")
 
-    def assign(self, values: Mapping[str, Expression | None], steady: bool = False) -> None:
+    def assign(self, moment: int, values: Mapping[str, Expression | None]) -> None:
         """Set variables together. Those with most axes go first: only they can read the others."""
 
         def key(name: str) -> tuple[int, str, Axes]:
             return -len(self.circuit.axes[name]), owner_of(name), self.circuit.axes[name]
 
         for (_, owner, axes), group in groupby(sorted(values, key=key), key):
-            if len(axes) == 2 and (deferral := self.deferrals.get(f"{owner}.w")):
-                deferral.hold()
-                continue
-            with self.printer.shared_out(bool(axes)), self.printer.each_row() as row:
-                assign(row, axes, {name: values[name] for name in group}, steady)
+            with self.at(moment):
+                if len(axes) == 2 and (deferral := self.deferrals.get(f"{owner}.w")):
+                    deferral.hold()
+                    continue
+                with self.printer.shared_out(bool(axes)), self.printer.each_row() as row:
+                    steady = moment == STEP and self.task.steady is not None
+                    assign(row, axes, {name: values[name] for name in group}, steady)
 
     def work(self, names: list[str]) -> None:
         printer, operation = self.printer, self.circuit.operations[names[0]]
@@ -214,47 +239,27 @@ class _Generator:
                 self.define(row, names)
 
     def generate(self) -> Kernel:
-        printer, schedule, task = self.printer, self.schedule, self.task
-        constants = printer.index(("special", "constants"))
-        used = 0
-        if printer.team:
-            for name in ("rank", "parts"):
-                printer.line(f"{name} = {printer.entry(('special', name))}")
-            printer.line(f"board = integers({printer.entry(('special', 'board'))})")
-            printer.line(f"meet, present = board[{team.MEET}], board[{team.PRESENT}]")
-        for mask, groups in groupby(self.fused(), lambda names: schedule.moments[names[0]]):
-            used |= mask
-            with printer.block(f"if moment & {mask}"):
-                for names in groups:
-                    self.work(names)
-        assignments: dict[int, Mapping[str, Expression | None]] = {
-            STEP: dict.fromkeys(schedule.advancing),
-            **{moment: dict.fromkeys(names) for moment, names in schedule.rules.items()},
-            **{RESET << index: values for index, values in enumerate(schedule.resets)},
-        }
-        for moment, values in assignments.items():
-            if values:
-                used |= moment
-                with printer.block(f"if moment & {moment}"):
-                    self.assign(values, moment == STEP and task.steady is not None)
+        printer, schedule = self.printer, self.schedule
+        self.start_piece()
+        for names in self.fused():
+            with self.at(schedule.moments[names[0]]):
+                self.work(names)
+        self.assign(STEP, dict.fromkeys(schedule.advancing))
+        for moment, variables in schedule.rules.items():
+            self.assign(moment, dict.fromkeys(variables))
+        for index, values in enumerate(schedule.resets):
+            self.assign(RESET << index, values)
         if schedule.until:
-            used |= AFTER
-            with (
-                printer.block(f"if moment & {AFTER}"),
-                printer.shared_out(False),
-                printer.each_row() as row,
-            ):
+            with self.at(AFTER), printer.shared_out(False), printer.each_row() as row:
                 met = row.value(Symbol(schedule.until))
                 printer.line(f"{row.cursor(driver.MOVING)} = not abs({met}) > ZERO")
-        if self.deferrals:
-            used |= driver.CATCH_UP
-            with printer.block(f"if moment & {driver.CATCH_UP}"):
-                for deferral in self.deferrals.values():
-                    deferral.catch_up()
+        for deferral in self.deferrals.values():
+            with self.at(driver.CATCH_UP):
+                deferral.catch_up()
                 # Even with nothing to do, or the leader could move on before all have looked.
                 printer.meet()
-        source = _HEADER.format(constants=constants) + "\n".join(printer.lines) + "\n"
-        return Kernel(source, list(printer.slots), printer.storage, used)
+        pieces = [*self.pieces, "\n".join(printer.lines)]
+        return Kernel(pieces, list(printer.slots), printer.storage, self.used)
 
 
 def generate(task: Task, in_team: bool) -> Kernel:

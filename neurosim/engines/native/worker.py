@@ -97,6 +97,8 @@ class Worker:
                 return self.team.size if subject == "parts" else address(self.team.board)
             case _, "presentations before":
                 return task.presentations.before
+            case _, ("piece", piece):
+                return self.common.kernel.compiled(piece, task.dtype).address
             case _, ("pending", _):
                 return 0
             case _, ("held", (_, name)):
@@ -125,7 +127,7 @@ class Worker:
         overall = [tap for tap in task.taps if tap.overall and not task.schedule.updates]
         taps = [self._tap(tap, common.recordings[tap]) for tap in own + overall]
         stops_early = task.steady is not None or task.schedule.until is not None
-        entry = kernel.compiled(task.dtype).address
+        entry = kernel.compiled(0, task.dtype).address
         tables = [
             np.array([self._entry(i, *slot, rank) for i, slot in enumerate(kernel.slots)], np.int64)
             for rank in range(self.team.size if self.team else 1)
