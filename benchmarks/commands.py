@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from timing import faces_folder, print_header, print_row
 
@@ -20,17 +21,30 @@ REAL_FACES = {
 }
 
 
+OTHERS = [
+    "--help",
+    "list",
+    "describe serial",
+    "validate lfa-kernels",
+    "data heads",
+    "export ring-model",
+]
+
+
 def commands():
-    yield "`neurosim --help`", ["-m", "neurosim", "--help"]
-    yield "`neurosim list`", ["-m", "neurosim", "list"]
-    yield "`neurosim validate lfa-kernels`", ["-m", "neurosim", "validate", "lfa-kernels"]
-    yield "rendering 1,000 people at 64 × 60", ["-c", RENDER]
-    for name, data in REAL_FACES.items():
-        yield f"`neurosim run {name}`", ["-m", "neurosim", "run", name]
-        yield (
-            f"the same, on `{data}`",
-            ["-m", "neurosim", "run", name, "--data", faces_folder() / data],
-        )
+    """Yield each label and its arguments, with those for real faces if it has any."""
+    for line in OTHERS:
+        yield f"`{line}`", [["-m", "neurosim", *line.split()]]
+    yield "Rendering 1,000 people at 64 × 60", [["-c", RENDER]]
+    for path in sorted((Path(__file__).parents[1] / "experiments").glob("*.yaml")):
+        line = ["-m", "neurosim", "run", path.stem]
+        if data := REAL_FACES.get(path.stem):
+            yield (
+                f"`run {path.stem}`, and on `{data}`",
+                [line, [*line, "--data", faces_folder() / data]],
+            )
+        else:
+            yield f"`run {path.stem}`", [line]
 
 
 def measure(arguments, folder):
@@ -46,10 +60,13 @@ def measure(arguments, folder):
 
 def main():
     print_header("Command", "Time (s)", "Peak memory (MB)")
-    for label, arguments in commands():
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, peak = measure(arguments, folder)
-        print_row(label, f"{seconds:.1f}", f"{peak:.0f}")
+    for label, lines in commands():
+        found = []
+        for arguments in lines:
+            with tempfile.TemporaryDirectory() as folder:
+                found.append(measure(arguments, folder))
+        times, peaks = zip(*found, strict=True)
+        print_row(label, ", ".join(f"{x:.1f}" for x in times), ", ".join(f"{x:.0f}" for x in peaks))
 
 
 if __name__ == "__main__":
